@@ -78,7 +78,7 @@ func (b *block) node() *jsonc.Node {
 
 func (b *block) rulesOf(items ...*jsonc.Item) (rules permissions.Rules) {
 	for _, it := range items {
-		rules = append(rules, opencode.ItemRules(b.config.Path, b.form(), it)...)
+		rules = append(rules, opencode.FormOf(b.form()).Rules(b.config.Path, it)...)
 	}
 	return rules
 }

@@ -113,10 +113,7 @@ func closes(rules permissions.Rules, rule permissions.Rule) bool {
 }
 
 func (b *block) item(unit permissions.Rules) *jsonc.Item {
-	if b.form() == permissions.V1 {
-		return opencode.RuleMember(unit)
-	}
-	return opencode.RuleElement(unit[0])
+	return opencode.FormOf(b.form()).Item(unit)
 }
 
 func (b *block) displaced() (gone []displaced) {

@@ -193,7 +193,7 @@ func (t translation) write(holder *jsonc.Node, native bool, rules permissions.Ru
 			holder.Set("permissions", jsonc.NewArray())
 		}
 		for _, rule := range rules {
-			holder.Get("permissions").Append(opencode.RuleElement(rule))
+			holder.Get("permissions").Append(opencode.ListForm.Item(permissions.Rules{rule}))
 		}
 		return
 	}
@@ -208,7 +208,7 @@ func (t translation) write(holder *jsonc.Node, native bool, rules permissions.Ru
 			setText(object, old, string(rule.Effect))
 			object.Append(object.Detach(old))
 		} else if object != nil {
-			object.Append(opencode.RuleMember(permissions.Rules{rule}))
+			object.Append(opencode.ObjectForm.Item(permissions.Rules{rule}))
 		}
 	}
 }

@@ -100,7 +100,7 @@ func objectToList(holder *jsonc.Node, key string) int {
 }
 
 func ruleObject(action, resource string, effect *jsonc.Node) *jsonc.Node {
-	return opencode.RuleElement(permissions.Rule{Action: action, Resource: resource, Effect: permissions.Effect(effect.Text())}).Value
+	return opencode.ListForm.Item(permissions.Rules{{Action: action, Resource: resource, Effect: permissions.Effect(effect.Text())}}).Value
 }
 
 // topRulesToV1 joins all three keys as OpenCode 2 does, the only host that reads such a file.

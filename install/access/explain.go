@@ -177,7 +177,7 @@ func (c call) edit(env paths.Env, setup *opencode.Setup, agent string, declared 
 	if own && e.Winner.Action == rule.Action && e.Winner.Resource == rule.Resource {
 		return goal + "change the rule at " + place + " to " + string(wanted) + "."
 	}
-	text := opencode.RuleElement(rule).Value.JSON()
+	text := opencode.ListForm.Item(permissions.Rules{rule}).Value.JSON()
 	if !slices.ContainsFunc(setup.Layers, func(l opencode.Layer) bool { return len(opencode.V2RuleKeys(l.Config)) > 0 }) {
 		// An object has one key for an action, so a second one would replace the rules under the first.
 		if own && e.Winner.Action == rule.Action {
@@ -185,7 +185,7 @@ func (c call) edit(env paths.Env, setup *opencode.Setup, agent string, declared 
 				rule.Resource, wanted, permissions.Key(rule.Action), e.Winner.Resource, e.Winner.Effect, place)
 		}
 		rule.Action = permissions.Key(rule.Action)
-		member := opencode.RuleMember(permissions.Rules{rule})
+		member := opencode.ObjectForm.Item(permissions.Rules{rule})
 		text = fmt.Sprintf("%q: %s", member.Key(), member.Value.JSON())
 	}
 	if own {

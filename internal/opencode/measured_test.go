@@ -35,7 +35,7 @@ func holder(cell string) *jsonc.Node {
 				if nested {
 					rule.Resource = resource
 				}
-				value.Append(RuleElement(rule))
+				value.Append(ListForm.Item(permissions.Rules{rule}))
 			case nested:
 				if value.Get(action) == nil {
 					value.Set(action, jsonc.NewObject())

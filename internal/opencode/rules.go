@@ -162,15 +162,6 @@ func (r *reader) array(value *jsonc.Node) (rules permissions.Rules) {
 	return rules
 }
 
-// ItemRules are the valid rules of one item of a `permission` object or `permissions` array, as written.
-func ItemRules(file string, form permissions.Host, item *jsonc.Item) permissions.Rules {
-	r := &reader{file: file}
-	if form == permissions.V1 {
-		return r.key(item).rules
-	}
-	return r.element(item)
-}
-
 // OwnRules are an agent's `tools`, `permission` and `permissions` as one list in
 // the keys of a `permission` object, and whatever a host would refuse in its fields.
 func OwnRules(file string, fields *jsonc.Node) (permissions.Rules, []finding.Finding) {
@@ -178,25 +169,4 @@ func OwnRules(file string, fields *jsonc.Node) (permissions.Rules, []finding.Fin
 	r.checkAgent(fields)
 	rules := append(r.agentObject(fields).rules(), r.array(fields.Get("permissions")).Renamed(permissions.Key)...)
 	return rules, r.bad
-}
-
-// RuleElement is a rule as an element of a `permissions` array.
-func RuleElement(rule permissions.Rule) *jsonc.Item {
-	return jsonc.Element(jsonc.NewObject(
-		jsonc.Member("action", jsonc.NewString(rule.Action)),
-		jsonc.Member("resource", jsonc.NewString(rule.Resource)),
-		jsonc.Member("effect", jsonc.NewString(string(rule.Effect))),
-	).Inline())
-}
-
-// RuleMember is one action's rules, as Rules.Object groups them, as a member of a `permission` object.
-func RuleMember(group permissions.Rules) *jsonc.Item {
-	if len(group) == 1 && group[0].Resource == permissions.Any {
-		return jsonc.Member(group[0].Action, jsonc.NewString(string(group[0].Effect)))
-	}
-	resources := jsonc.NewObject()
-	for _, rule := range group {
-		resources.Append(jsonc.Member(rule.Resource, jsonc.NewString(string(rule.Effect))))
-	}
-	return jsonc.Member(group[0].Action, resources)
 }
