@@ -58,7 +58,7 @@ func (c *converter) agentFile(layer opencode.Layer) *frontmatter.Document {
 	case opencode.ReadsAsNative(fields):
 		return nil
 	case fields.Member("mcp_tools") != nil:
-		c.note(Remark, "left-in-v1-form", fields.Member("mcp_tools"), "has no place in the native form, so the file stays in the V1 form, which OpenCode 2 reads", "")
+		c.note(finding.LeftInV1Form, fields.Member("mcp_tools"), "has no place in the native form, so the file stays in the V1 form, which OpenCode 2 reads")
 		return nil
 	case !c.agentToV2(jsonc.Member(layer.Agent.Name, fields)):
 		return nil
@@ -83,7 +83,7 @@ func (c *converter) unreadable(err error) {
 	if errors.As(err, &known) {
 		problem = known
 	}
-	c.note(Warning, problem.Code, place("", problem.Line), problem.Message+"; the file is left as it is", problem.Fix)
+	c.note(finding.Kind{Code: problem.Code, Severity: finding.Warning, Fix: problem.Fix}, place("", problem.Line), problem.Message+"; the file is left as it is")
 }
 
 // rewrite gives doc those fields. Keys whose value is the same keep their lines.

@@ -3,6 +3,7 @@ package migrate
 import (
 	"slices"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
 )
@@ -103,7 +104,7 @@ func (c *converter) agentToV2(entry *jsonc.Item) bool {
 func (c *converter) requestToV2(fields *jsonc.Node) {
 	for _, it := range deduplicated(fields) {
 		if it.Key() == "permissions" {
-			c.note(Warning, "dead-rules", it, `no host reads it in an agent of the V1 form`, `Call it "permission" before converting, if its rules are meant.`)
+			c.note(finding.DeadRules, it, `no host reads it in an agent of the V1 form`)
 		}
 		if !staysOutOfBody(it.Key()) {
 			c.nest(fields, it.Key(), "options", it.Key())

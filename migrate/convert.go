@@ -50,7 +50,7 @@ func whyV1Refuses(input []File, onV1 *opencode.Setup) finding.Finding {
 	cause := problems[0].Finding
 	before := opencode.Resolve(permissions.V2, layersOf(input)).Problems
 	if i := slices.IndexFunc(before, func(p opencode.Problem) bool {
-		return p.File == cause.File && (p.Message == cause.Message || cause.Code == "v2-key-on-v1" && p.Code == "bad-value")
+		return p.File == cause.File && (p.Message == cause.Message || cause.Is(finding.V2KeyOnV1) && p.Is(finding.BadValue))
 	}); i >= 0 {
 		cause = before[i].Finding
 	}
@@ -67,19 +67,14 @@ func (r *Result) warnOfHosts(to permissions.Host, onV1 *opencode.Setup) {
 		}
 	}
 	if len(modeless) > 0 {
-		r.Notes = append(r.Notes, Note{
-			Kind: Warning, Code: "agent-mode", Fix: "Give each a mode: primary, subagent or all.",
-			Message: "OpenCode 1 can delegate to an agent without a mode, and OpenCode 2 cannot: " + strings.Join(modeless, ", "),
-		})
+		r.Notes = append(r.Notes, noteOf(finding.AgentMode.New("OpenCode 1 can delegate to an agent without a mode, and OpenCode 2 cannot: "+strings.Join(modeless, ", "))))
 	}
 	if to == permissions.V1 {
 		return
 	}
-	parting := Note{
-		Kind: Warning, Code: "v1-will-not-start", Fix: "`pantheon migrate --to v1` goes back to the form that both read.",
-		Message: `OpenCode 1 ignores providers, plugins and agent files' rules in this form, and will no longer start with a file once it has "permissions"`,
-	}
-	if i := slices.IndexFunc(onV1.Problems, func(p opencode.Problem) bool { return p.Code == "v2-key-on-v1" }); i >= 0 {
+	parting := noteOf(finding.V1WillNotStart.New(
+		`OpenCode 1 ignores providers, plugins and agent files' rules in this form, and will no longer start with a file once it has "permissions"`))
+	if i := slices.IndexFunc(onV1.Problems, func(p opencode.Problem) bool { return p.Is(finding.V2KeyOnV1) }); i >= 0 {
 		parting.File, parting.Message = onV1.Problems[i].File, "OpenCode 1 will no longer start with this file"
 	}
 	r.Notes = append(r.Notes, parting)
@@ -169,7 +164,7 @@ func (c *converter) merge(from *jsonc.Node, key string, to *jsonc.Node, newKey s
 
 // malformed reports an entry that the hosts skip or refuse, and is false so that the entry stays.
 func (c *converter) malformed(at *jsonc.Item, why string) bool {
-	c.note(Loss, "bad-value", at, cmp.Or(why, "not a valid value")+"; left unconverted", "")
+	c.note(finding.BadValue, at, cmp.Or(why, "not a valid value")+"; left unconverted")
 	return false
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
@@ -24,7 +25,7 @@ func withWorkingRules(healed Result) (Result, error) {
 		t.layers[index].Config = root
 		if line := t.run(); line > 0 {
 			translated = append(translated, Note{
-				Kind: Warning, Code: "dead-rule", File: e.file, Line: line, Setting: "permission.mcp",
+				Kind: Warning, Code: finding.DeadRule.Code, File: e.file, Line: line, Setting: "permission.mcp",
 				Message: "no host evaluates it, and it stays: beside the other rules, its translation would not mean the same on both hosts",
 				Fix:     `Write "SERVER_*" rules in its place, and check them with ` + "`pantheon permissions explain`.",
 			})
@@ -106,8 +107,8 @@ func (t translation) translateTopLevel(intended permissions.Rules) {
 		case wanted.Effect.Looser(winner.Effect) && winner.Source.File != t.file:
 			// Without the key, nothing would remember this limit once the other file changes.
 			spent = false
-			t.note(Remark, "dead-rule", place("permission.mcp", wanted.Source.Line),
-				"stays, since "+wanted.Action+": "+string(wanted.Effect)+" would loosen the deny in "+winner.Source.File, "")
+			t.note(finding.DeadRule, place("permission.mcp", wanted.Source.Line),
+				"stays, since "+wanted.Action+": "+string(wanted.Effect)+" would loosen the deny in "+winner.Source.File)
 		case alters(rules, current):
 			t.write(t.root, t.root.Get("permissions") != nil, rules)
 			t.did("added", "%s: %s   for permission.mcp, which no host evaluates", wanted.Action, wanted.Effect)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 )
 
@@ -29,16 +30,23 @@ func (e *editor) notePaths(container *jsonc.Node, prefix string) {
 	}
 }
 
-func (e *editor) note(kind Kind, code string, at *jsonc.Item, message, fix string) {
-	setting := cmp.Or(e.paths[at], at.Key())
-	e.notes = append(e.notes, Note{Kind: kind, Code: code, File: e.file, Line: at.Line(), Setting: setting, Message: message, Fix: fix})
+func (e *editor) note(kind finding.Kind, at *jsonc.Item, message string) {
+	note := noteOf(kind.At(e.file, at.Line(), message))
+	note.Setting = cmp.Or(e.paths[at], at.Key())
+	e.notes = append(e.notes, note)
+}
+
+// noteOf is a finding in this package's terms, in which an error is a loss.
+func noteOf(f finding.Finding) Note {
+	kind := map[finding.Severity]Kind{finding.Note: Remark, finding.Warning: Warning, finding.Error: Loss}[f.Severity]
+	return Note{Kind: kind, Code: f.Code, File: f.File, Line: f.Line, Message: f.Message, Fix: f.Fix}
 }
 
 func (e *editor) did(verb, format string, args ...any) {
 	e.notes = append(e.notes, Note{Kind: Change, Code: verb, File: e.file, Message: fmt.Sprintf(format, args...)})
 }
 
-func (e *editor) lose(at *jsonc.Item, why string) { e.note(Loss, "cannot-express", at, why, "") }
+func (e *editor) lose(at *jsonc.Item, why string) { e.note(finding.CannotExpress, at, why) }
 
 // loseAll reports those of the keys that object has. They stay in the file.
 func (e *editor) loseAll(object *jsonc.Node, why string, keys ...string) {
@@ -60,7 +68,7 @@ func (e *editor) discard(object *jsonc.Node, why string, keys ...string) {
 // dropShadowed removes a key that the host does not read because another one overrides it.
 func (e *editor) dropShadowed(object *jsonc.Node, key string) {
 	if it := object.Member(key); it != nil {
-		e.note(Remark, "shadowed", it, "removed, since its other form overrides it", "")
+		e.note(finding.Shadowed, it, "removed, since its other form overrides it")
 		object.Delete(key)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
@@ -69,7 +70,7 @@ func (e *editor) freeNativeShelf(root *jsonc.Node) {
 
 func (e *editor) noteStarting(entry opencode.Entry) {
 	if !entry.Off() {
-		e.note(Warning, "server-starts", entry.Item, "was ignored and will now start, open to every agent that no rule denies it", "")
+		e.note(finding.ServerStarts, entry.Item, "was ignored and will now start, open to every agent that no rule denies it")
 	}
 }
 
@@ -87,7 +88,7 @@ func (e *editor) healPython(root *jsonc.Node, entry opencode.Entry, program stri
 	python.Heal(entry, slices.Concat([]string{program, "serve", python.Server}, kept))
 	e.did("healed", "%s   %s -> pantheon serve %s", entry.Key(), python.Path(), python.Server)
 	if len(dropped) > 0 {
-		e.note(Warning, "option-dropped", entry.Item, "`pantheon serve` does not take "+strings.Join(dropped, ", ")+", which is left out", "")
+		e.note(finding.OptionDropped, entry.Item, "`pantheon serve` does not take "+strings.Join(dropped, ", ")+", which is left out")
 	}
 }
 

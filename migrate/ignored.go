@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
@@ -27,7 +28,7 @@ func (e *editor) adoptIgnored(root *jsonc.Node) {
 	source := only(root, key)
 	for _, entry := range entries {
 		if why := whyNotAdopted(root, entry); why != "" {
-			e.note(Warning, "entry-ignored", entry.Item, "OpenCode ignores it, and it stays in mcpServers: "+why, "Move what you need of it to mcp, and remove it.")
+			e.note(finding.EntryIgnored.WithFix("Move what you need of it to mcp, and remove it."), entry.Item, "OpenCode ignores it, and it stays in mcpServers: "+why)
 			continue
 		}
 		e.inOpenCodesWords(entry)
@@ -74,7 +75,7 @@ func (e *editor) inOpenCodesWords(entry opencode.Entry) {
 	} else {
 		address(fields).Rename("url")
 		if fields.Get("type").Text() == "sse" {
-			e.note(Warning, "sse-transport", entry.Item, "OpenCode 2 does not speak the older SSE transport", "")
+			e.note(finding.SSETransport, entry.Item, "OpenCode 2 does not speak the older SSE transport")
 		}
 		fields.Delete("type")
 		fields.Insert(0, jsonc.Member("type", jsonc.NewString("remote")))
@@ -84,7 +85,7 @@ func (e *editor) inOpenCodesWords(entry opencode.Entry) {
 	}
 	// Some hosts count seconds. No server answers within that many milliseconds.
 	if timeout := fields.Get("timeout").Float(); timeout > 0 && timeout < 1000 {
-		e.note(Remark, "timeout-unit", fields.Member("timeout"), "taken as seconds; OpenCode counts milliseconds", "")
+		e.note(finding.TimeoutUnit, fields.Member("timeout"), "taken as seconds; OpenCode counts milliseconds")
 		fields.Set("timeout", jsonc.FromJSON(strconv.Itoa(int(timeout*1000))))
 	}
 	for _, it := range fields.Items() {
@@ -105,7 +106,7 @@ func (e *editor) withPlaceholders(parent *jsonc.Node, it *jsonc.Item, entry open
 		name, fallback := parts[1], parts[2]
 		if name == "" || len(fallback) > len(":-") {
 			at := place(entry.Key(), cmp.Or(it.Line(), entry.Line()))
-			e.note(Warning, "variable-unsupported", at, "OpenCode fills in only {env:NAME}, and has no default values", "Check the variables of this entry.")
+			e.note(finding.VariableUnsupported, at, "OpenCode fills in only {env:NAME}, and has no default values")
 		}
 		if name == "" {
 			return variable

@@ -3,6 +3,7 @@ package migrate
 import (
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
 )
@@ -42,7 +43,7 @@ func (c *converter) modelToV2(entry *jsonc.Item) bool {
 		return c.malformed(bad, "")
 	}
 	if !isModelName(name) && opencode.Placeholders().MatchString(name) || opencode.Placeholders().MatchString(variant) {
-		c.note(Remark, "left-in-v1-form", entry, "stays in the V1 form, which OpenCode 2 reads: in its own it drops the whole entry when the model's placeholder is empty", "")
+		c.note(finding.LeftInV1Form, entry, "stays in the V1 form, which OpenCode 2 reads: in its own it drops the whole entry when the model's placeholder is empty")
 		return false
 	}
 	if !isModelName(name) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 )
 
@@ -68,7 +69,7 @@ func badProvider(entry *jsonc.Item) *jsonc.Item {
 // mergedProviderToV2 moves a provider to the one that stands for it on OpenCode 2.
 func (c *converter) mergedProviderToV2(entry *jsonc.Item) {
 	id, fields := entry.Key(), entry.Value
-	c.note(Warning, "provider-renamed", entry, "is called "+providerOnV2(id)+" on OpenCode 2, and converting back keeps that name", "")
+	c.note(finding.ProviderRenamed, entry, "is called "+providerOnV2(id)+" on OpenCode 2, and converting back keeps that name")
 	entry.Rename(providerOnV2(id))
 	if id == vertexAnthropic {
 		npm := cmp.Or(fields.Get("npm").Text(), "@ai-sdk/google-vertex/anthropic")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
 )
@@ -29,7 +30,7 @@ func (c *converter) movable(entry opencode.Entry) bool {
 	case !startable(entry.Value):
 		return c.malformed(entry.Item, `a server needs "type": "local" with a list as its command, or "remote" with a url`)
 	case misfit(entry.Value, jsonc.Bool, "enabled", "disabled") != nil || !absentOr(entry.Value.Get("timeout"), jsonc.Number, jsonc.Object):
-		c.note(Remark, "left-as-it-is", entry.Item, "stays where it is, since its switch or timeout is not a plain value", "")
+		c.note(finding.LeftAsItIs, entry.Item, "stays where it is, since its switch or timeout is not a plain value")
 		return false
 	}
 	return true
@@ -55,7 +56,7 @@ func (c *converter) serversToV2(root *jsonc.Node) int {
 	}
 	for _, entry := range moving {
 		if entry.Value.Get("disabled").Is(true) {
-			c.note(Remark, "switched-off", entry.Item, `is now off on OpenCode 2 too, which ignores "disabled" outside mcp.servers`, "")
+			c.note(finding.SwitchedOff, entry.Item, `is now off on OpenCode 2 too, which ignores "disabled" outside mcp.servers`)
 		}
 		c.reshape(entry, opencode.Native)
 		switch {

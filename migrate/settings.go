@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 )
 
@@ -58,7 +59,7 @@ func (c *converter) pluginsToV1(root *jsonc.Node) int {
 
 func (c *converter) warnOfPlugins(at *jsonc.Item, count int) {
 	if count > 0 {
-		c.note(Warning, "plugin-api", at, "the two hosts have different plugin APIs", "Check that each plugin supports "+c.to.String()+".")
+		c.note(finding.PluginAPI.WithFix("Check that each plugin supports "+c.to.String()+"."), at, "the two hosts have different plugin APIs")
 	}
 }
 

@@ -20,11 +20,8 @@ func Check(scope install.Scope) (*install.Workspace, []finding.Finding, error) {
 	}
 	var found []finding.Finding
 	for _, f := range w.Findings {
-		if f.Code == "access-exceeds" {
-			f.Severity = finding.Error
-		}
 		// Notes tell what an install did.
-		if f.Severity != finding.Note {
+		if f = f.Checked(); f.Severity != finding.Note {
 			found = append(found, f)
 		}
 	}
@@ -35,7 +32,7 @@ func Check(scope install.Scope) (*install.Workspace, []finding.Finding, error) {
 func InstallCommand(scope install.Scope) string { return "`pantheon install --" + scope.Name() + "`" }
 
 func drifted(w *install.Workspace) (found []finding.Finding) {
-	drift := finding.Finding{Code: "rules-drift", Severity: finding.Error, Fix: "Run " + InstallCommand(w.Scope) + "."}
+	drift := finding.RulesDrift.New("").WithFix("Run " + InstallCommand(w.Scope) + ".")
 	var unwritten, misplaced []string
 	moving := movingAgents(w.Drift)
 	for _, d := range w.Drift {
@@ -67,7 +64,7 @@ func drifted(w *install.Workspace) (found []finding.Finding) {
 		found = append(found, drift)
 	}
 	if len(misplaced) > 0 {
-		drift.Code, drift.File, drift.Line = "rules-misplaced", w.Main().Path, 0
+		drift.Code, drift.File, drift.Line = finding.RulesMisplaced.Code, w.Main().Path, 0
 		drift.Message = "now calls for another form or file for the rules of " + terminal.List(misplaced)
 		found = append(found, drift)
 	}

@@ -22,9 +22,9 @@ func Resolve(env paths.Env, only permissions.Host) ([]*opencode.Setup, []finding
 	}
 	problems := Problems(setups)
 	for i, problem := range problems {
-		if problem.Code == "v2-key-on-v1" && only == 0 {
+		if problem.Is(finding.V2KeyOnV1) && only == 0 {
 			problems[i].Severity, problems[i].Fix = finding.Note, ""
-		} else if problem.Code != "config-syntax" && (only == 0 || setups[0].Starts()) {
+		} else if !problem.Is(finding.ConfigSyntax) && (only == 0 || setups[0].Starts()) {
 			problems[i].Severity = finding.Warning
 		}
 	}
@@ -48,7 +48,7 @@ func Problems(setups []*opencode.Setup) (found []finding.Finding) {
 	for _, setup := range setups {
 		for _, problem := range setup.Problems {
 			key := problem.Finding
-			if key.Code == "v2-key-on-v1" {
+			if key.Is(finding.V2KeyOnV1) {
 				key.Line = 0 // one migration cures a whole file
 			}
 			place, known := places[key]
@@ -65,11 +65,11 @@ func consequence(setup *opencode.Setup, problem opencode.Problem) string {
 	host := "; " + HostName(setup.Host)
 	quirk := slices.ContainsFunc(setup.Layers, func(l opencode.Layer) bool { return l.Path == problem.File && l.Err == nil })
 	switch {
-	case problem.Code == "v2-key-on-v1":
+	case problem.Is(finding.V2KeyOnV1):
 		return ""
 	case problem.Fatal:
 		return host + " does not start"
-	case problem.Code == "agent-syntax" && (setup.Host == permissions.V1 || quirk):
+	case problem.Is(finding.AgentSyntax) && (setup.Host == permissions.V1 || quirk):
 		return host + " loads the agent without its settings"
 	}
 	return host + " skips it"

@@ -64,10 +64,7 @@ func openRevision(ctx context.Context, scope install.Scope, ref string) (*revisi
 	r.prefix = strings.TrimRight(string(prefix), "\r\n")
 	tree, err := r.run("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", ref)
 	if err != nil {
-		return nil, finding.Finding{
-			Code: "base-unknown", Severity: finding.Error, Message: fmt.Sprintf("cannot read the revision %q: %v", ref, err),
-			Fix: "Fetch it first; in GitHub Actions, give actions/checkout `fetch-depth: 0`.",
-		}
+		return nil, finding.BaseUnknown.Newf("cannot read the revision %q: %v", ref, err)
 	}
 	for line := range strings.SplitSeq(string(tree), "\x00") {
 		head, name, _ := strings.Cut(line, "\t")

@@ -3,7 +3,6 @@ package access
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -83,10 +82,8 @@ func Compare(ctx context.Context, probe *hostrun.Probe, setup *opencode.Setup) (
 	return c.Verdict, nil
 }
 
-func (c *comparison) report(code string, source permissions.Source, fix, format string, args ...any) {
-	c.Findings = append(c.Findings, finding.Finding{
-		Code: code, Severity: finding.Error, File: source.File, Line: source.Line, Fix: fix, Message: fmt.Sprintf(format, args...),
-	})
+func (c *comparison) report(kind finding.Kind, source permissions.Source, format string, args ...any) {
+	c.Findings = append(c.Findings, kind.Atf(source.File, source.Line, format, args...))
 }
 
 const unseenLayer = "A plugin or a remote config may have changed it; if you have none, please report this."
@@ -106,11 +103,11 @@ func (c *comparison) chooseServers(states []hostrun.MCPServer) {
 			continue
 		}
 		said, _ := redact.Text(state.Error)
-		c.report("server-failed", entry.Sources[len(entry.Sources)-1], "Run `pantheon doctor`.",
+		c.report(finding.ServerFailed.WithFix("Run `pantheon doctor`."), entry.Sources[len(entry.Sources)-1],
 			"the host has %s as %s, so its tools could not be compared: %s", server.Name, state.Status, said)
 	}
 	if len(c.servers) == 0 && len(c.Findings) == 0 {
-		c.report("not-installed", permissions.Source{}, "Run `pantheon install`.", "none of Pantheon's servers runs here, so there is nothing to compare")
+		c.report(finding.NotInstalled.WithSeverity(finding.Error).WithFix("Run `pantheon install`."), permissions.Source{}, "none of Pantheon's servers runs here, so there is nothing to compare")
 	}
 }
 
@@ -120,14 +117,14 @@ func (c *comparison) matchAgents(loaded []hostrun.Agent) map[string]permissions.
 	for _, agent := range loaded {
 		switch known := c.setup.Agents[agent.Name]; {
 		case known == nil:
-			c.report("host-differs", permissions.Source{}, unseenLayer, "the host has an agent %s that no file here defines", agent.Name)
+			c.report(finding.HostDiffers.WithFix(unseenLayer), permissions.Source{}, "the host has an agent %s that no file here defines", agent.Name)
 		case !known.Internal:
 			rules[agent.Name] = agent.Rules
 		}
 	}
 	for _, name := range c.setup.AgentNames() {
 		if _, has := rules[name]; !has {
-			c.report("host-differs", permissions.Source{}, unseenLayer, "the host lacks the agent %s", name)
+			c.report(finding.HostDiffers.WithFix(unseenLayer), permissions.Source{}, "the host lacks the agent %s", name)
 		}
 	}
 	return rules
@@ -149,11 +146,11 @@ func (c *comparison) compareAgent(name string, hostRules permissions.Rules, offe
 				got = "an offer"
 			}
 			if got != shown.Effect {
-				c.report("host-differs", shown.Source, unseenLayer, "%s has %s for %s on the host, but %s in the table", name, got, server.callName(tool), shown.Effect)
+				c.report(finding.HostDiffers.WithFix(unseenLayer), shown.Source, "%s has %s for %s on the host, but %s in the table", name, got, server.callName(tool), shown.Effect)
 			}
 		}
 		if unknown := slices.DeleteFunc(slices.Clone(offered), func(t string) bool { return slices.Contains(server.Tools, t) }); len(unknown) > 0 {
-			c.report("host-differs", permissions.Source{}, "Run `pantheon doctor`: the entry may start another version.",
+			c.report(finding.HostDiffers.WithFix("Run `pantheon doctor`: the entry may start another version."), permissions.Source{},
 				"%s is offered %s, which %s does not have in this version", name, terminal.List(unknown), server.Name)
 		}
 	}

@@ -30,7 +30,7 @@ func (g Gain) Finding() finding.Finding {
 	} else if g.From == permissions.Ask {
 		message += " (without asking)"
 	}
-	return finding.Finding{Code: "access-widened", Severity: finding.Error, Message: message, File: g.By.Source.File, Line: g.By.Source.Line}
+	return finding.AccessWidened.At(g.By.Source.File, g.By.Source.Line, message)
 }
 
 // Gains compares a scope's own layers in earlier files with those in each of the later ones.

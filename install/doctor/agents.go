@@ -59,7 +59,7 @@ func (x *exam) checkServerCount(setup *opencode.Setup, columns []access.Server) 
 	}
 	if crowded != nil {
 		last := columns[len(columns)-1]
-		x.report("too-many-servers", finding.Warning, x.definedAt(setup.Servers[string(last.Name)]), "Switch off those that you seldom use, or deny SERVER_* to agents that do not need it.",
+		x.report(finding.TooManyServers, x.definedAt(setup.Servers[string(last.Name)]),
 			"up to %d servers are open to %s; more than %d crowd a model's context", most, terminal.List(crowded), mostServers)
 	}
 }
@@ -83,11 +83,11 @@ func (x *exam) checkScripts(setup *opencode.Setup, managed []*install.Agent) {
 		case at >= 0 && managed[at].Allowlist.Allows(codeMode, execute):
 			grant.Source = placeOfWord(managed[at].File, string(codeMode))
 		}
-		x.report("script-without-edit", finding.Warning, grant.Source, "Take "+execute+" from it, or approve only scripts that write nothing.",
+		x.report(finding.ScriptWithoutEdit.WithSeverity(finding.Warning).WithFix("Take "+execute+" from it, or approve only scripts that write nothing."), grant.Source,
 			"%s may not edit, but may run scripts, which can", name)
 	}
 	if builtin != nil {
-		x.report("script-without-edit", finding.Note, place{}, "", "%s may not edit, but may run the scripts that you approve", terminal.List(builtin))
+		x.report(finding.ScriptWithoutEdit, place{}, "%s may not edit, but may run the scripts that you approve", terminal.List(builtin))
 	}
 }
 
@@ -134,8 +134,7 @@ func (x *exam) checkPrompt(agent *install.Agent) {
 		}
 	}
 	if named != nil && !x.reportedIn(agent.File) {
-		x.report("prompt-tool", finding.Warning, at, "Add it to mcp_tools, or take it out of the prompt.",
-			"the prompt of %s names %s, which its mcp_tools lacks", agent.Name, terminal.List(named))
+		x.report(finding.PromptTool, at, "the prompt of %s names %s, which its mcp_tools lacks", agent.Name, terminal.List(named))
 	}
 }
 
@@ -163,10 +162,10 @@ func (x *exam) checkDelegation(setup *opencode.Setup, columns []access.Server, a
 	switch {
 	case setup.Agents[agent.Name] == nil:
 	case more != nil:
-		x.report("delegates-unruled", finding.Warning, at, fix, "%s is denied %s, but can hand work to %s, with no rules against that",
+		x.report(finding.DelegatesUnruled.WithSeverity(finding.Warning).WithFix(fix), at, "%s is denied %s, but can hand work to %s, with no rules against that",
 			agent.Name, terminal.List(more), terminal.List(targets))
 	case theirs:
-		x.report("delegates-unruled", finding.Note, at, fix, "%s can hand work to %s, with no rules", agent.Name, terminal.List(targets))
+		x.report(finding.DelegatesUnruled.WithFix(fix), at, "%s can hand work to %s, with no rules", agent.Name, terminal.List(targets))
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 
 func (x *exam) checkConfigs() {
 	for _, problem := range access.Problems(x.setups) {
-		if entry, found := x.entryAt(place{File: problem.File, Line: problem.Line}); found && problem.Code == "entry-invalid" {
+		if entry, found := x.entryAt(place{File: problem.File, Line: problem.Line}); found && problem.Is(finding.EntryInvalid) {
 			if isSwitch(entry) {
 				continue // checkSwitch says whether that matters
 			}
@@ -69,8 +69,7 @@ func (x *exam) checkOverride(earlier, later opencode.Layer) {
 		}
 	}
 	if keys != nil {
-		x.report("config-overridden", finding.Warning, at, "Keep each setting in one of the two files.",
-			"%s loads later and overrides %s", x.env.Short(later.Path), terminal.List(keys))
+		x.report(finding.ConfigOverridden, at, "%s loads later and overrides %s", x.env.Short(later.Path), terminal.List(keys))
 	}
 }
 
@@ -80,12 +79,11 @@ func (x *exam) checkUnreadFiles() {
 		return
 	}
 	if old := filepath.Join(global, "config.json"); paths.Exists(old) {
-		x.report("config-unread", finding.Warning, place{File: old}, "Move its settings to opencode.json beside it.", "OpenCode 2 does not read config.json")
+		x.report(finding.ConfigUnread, place{File: old}, "OpenCode 2 does not read config.json")
 	}
 	moved := x.env.Get("OPENCODE_CONFIG_DIR")
 	if moved != "" && !paths.Same(x.env.Abs(moved), global) && paths.Exists(filepath.Join(global, "pantheon.lock")) {
-		x.report("config-dir", finding.Warning, place{File: global}, "Unset it, or install in each project with --project.",
-			"OPENCODE_CONFIG_DIR is set, so OpenCode 2 does not read this folder")
+		x.report(finding.ConfigDir, place{File: global}, "OPENCODE_CONFIG_DIR is set, so OpenCode 2 does not read this folder")
 	}
 }
 
@@ -94,7 +92,7 @@ func (x *exam) checkSettings(layer opencode.Layer) {
 	for _, member := range layer.Config.Members() {
 		want, kinds := expectedSetting(member.Key())
 		if kind := member.Value.Kind(); want != "" && kind != jsonc.Placeholder && !slices.Contains(kinds, kind) {
-			x.report("bad-value", finding.Error, place{File: layer.Path, Line: member.Line()}, "Correct or remove it.",
+			x.report(finding.BadValue.WithFix("Correct or remove it."), place{File: layer.Path, Line: member.Line()},
 				"%s must be %s; OpenCode 1 does not start, and OpenCode 2 skips it", member.Key(), want)
 		}
 	}
@@ -111,8 +109,7 @@ func (x *exam) checkSettings(layer opencode.Layer) {
 		}
 	}
 	if dropped != nil {
-		x.report("value-dropped", finding.Warning, at, "Remove what OpenCode 1 does not need either; a model is written provider/model, and a variant needs one.",
-			"OpenCode 2 silently drops %s", terminal.List(dropped))
+		x.report(finding.ValueDropped, at, "OpenCode 2 silently drops %s", terminal.List(dropped))
 	}
 }
 

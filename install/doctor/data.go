@@ -49,16 +49,16 @@ func (x *exam) checkApprovals(env paths.Env, options tool.Options) {
 		scripts, err = folder.List()
 	}
 	if err != nil {
-		x.report("script-unusable", finding.Warning, place{File: folder.Dir}, "`pantheon script list` says more.", "no script can run: %v", err)
+		x.report(finding.ScriptUnusable.WithFix("`pantheon script list` says more."), place{File: folder.Dir}, "no script can run: %v", err)
 	}
 	for _, script := range scripts {
 		switch at := (place{File: filepath.Join(folder.Dir, script.Name)}); script.State {
 		case codemode.Changed:
-			x.report("script-changed", finding.Warning, at, "Read it, and run `pantheon script approve "+script.Name+"`.", "has changed since it was approved, so it does not run")
+			x.report(finding.ScriptChanged.WithFix("Read it, and run `pantheon script approve "+script.Name+"`."), at, "has changed since it was approved, so it does not run")
 		case codemode.Missing:
-			x.report("script-changed", finding.Warning, at, "Bring it back, or run `pantheon script revoke "+script.Name+"`.", "is approved, but not there")
+			x.report(finding.ScriptChanged.WithFix("Bring it back, or run `pantheon script revoke "+script.Name+"`."), at, "is approved, but not there")
 		case codemode.Unusable:
-			x.report("script-unusable", finding.Warning, at, "Correct or remove it.", "cannot run: %s", script.Problem)
+			x.report(finding.ScriptUnusable.WithFix("Correct or remove it."), at, "cannot run: %s", script.Problem)
 		}
 	}
 }
@@ -67,10 +67,9 @@ func (x *exam) checkVision(env paths.Env) {
 	setup, err := vision.Check(env)
 	switch {
 	case errors.Is(err, vision.ErrNoKey):
-		x.report("vision-no-key", finding.Note, place{}, "Sign in with `opencode auth login`, or set OPENCODE_API_KEY or PANTHEON_VISION_BASE_URL.",
-			"vision has no key, so it gives only what can be read locally")
+		x.report(finding.VisionNoKey, place{}, "vision has no key, so it gives only what can be read locally")
 	case err != nil:
-		x.report("vision-setting", finding.Error, place{}, "Correct the variable, in your shell or in the entry's environment.", "%v", err)
+		x.report(finding.VisionSetting, place{}, "%v", err)
 	case filepath.IsAbs(setup.KeySource):
 		x.Vision = setup.Gateway + ", with the key in " + x.env.Short(setup.KeySource)
 	case setup.KeySource != "":

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -102,7 +101,7 @@ func (x *exam) checkScopes() bool {
 	for _, scope := range access.Scopes(x.env) {
 		w, findings, err := access.Check(scope)
 		if err != nil {
-			cause := finding.Finding{Code: "unreadable", Severity: finding.Error, Message: err.Error()}
+			cause := finding.Unreadable.New(err.Error())
 			errors.As(err, &cause)
 			x.add(cause)
 			x.notChecked("the " + scope.Name() + " agents' rules")
@@ -116,7 +115,7 @@ func (x *exam) checkScopes() bool {
 		x.add(slices.Concat(plugins.Check(w), otherhosts.Check(w))...)
 	}
 	if install.Interrupted(x.env) {
-		x.report("interrupted", finding.Warning, place{}, "Unless one is running now, run `pantheon install`, which first takes back the unfinished change.",
+		x.report(finding.Interrupted.WithSeverity(finding.Warning).WithFix("Unless one is running now, run `pantheon install`, which first takes back the unfinished change."), place{},
 			"a command that changes files has not finished")
 	}
 	return true
@@ -125,8 +124,8 @@ func (x *exam) checkScopes() bool {
 // place is a file and a line.
 type place = permissions.Source
 
-func (x *exam) report(code string, severity finding.Severity, at place, fix, format string, args ...any) {
-	x.add(finding.Finding{Code: code, Severity: severity, File: at.File, Line: at.Line, Fix: fix, Message: fmt.Sprintf(format, args...)})
+func (x *exam) report(kind finding.Kind, at place, format string, args ...any) {
+	x.add(kind.Atf(at.File, at.Line, format, args...))
 }
 
 func (x *exam) add(findings ...finding.Finding) {
@@ -143,7 +142,7 @@ func (x *exam) reported(at place) bool {
 }
 
 func (x *exam) notChecked(what string) {
-	x.report("not-checked", finding.Warning, place{}, "Correct the rest and run the doctor again.", "could not check %s", what)
+	x.report(finding.NotChecked.WithFix("Correct the rest and run the doctor again."), place{}, "could not check %s", what)
 }
 
 func (x *exam) short(at place) string { return finding.Place(x.env.Short(at.File), at.Line) }

@@ -83,14 +83,13 @@ func (x *exam) checkShelves(layer opencode.Layer) {
 		if ours {
 			severity = finding.Error
 		}
-		x.report("entry-ignored", severity, at, "Run `pantheon migrate`, which makes those servers start.", "%s, so it ignores %s", why, terminal.List(unread.names[shelf]))
+		x.report(finding.EntryIgnored.WithSeverity(severity).WithFix("Run `pantheon migrate`, which makes those servers start."), at, "%s, so it ignores %s", why, terminal.List(unread.names[shelf]))
 	}
 	for _, shelf := range []opencode.Shelf{opencode.Flat, opencode.Native} {
 		holder := layer.Config.Get(shelf.Path()...)
 		for _, it := range holder.Items() {
 			if last := holder.Member(it.Key()); holder.Kind() == jsonc.Object && last != it {
-				x.report("entry-duplicate", finding.Warning, place{File: layer.Path, Line: it.Line()}, "Remove one of the two.",
-					"%s is written again on line %d, and only that one counts", it.Key(), last.Line())
+				x.report(finding.EntryDuplicate, place{File: layer.Path, Line: it.Line()}, "%s is written again on line %d, and only that one counts", it.Key(), last.Line())
 			}
 		}
 	}
@@ -117,7 +116,7 @@ func (x *exam) reportStale(file string, names []string, byName map[string][]writ
 			}
 		}
 	}
-	x.report("entry-stale", severity, at, x.offerFix(file, "Run `pantheon migrate` on this file."), "the earlier Python release still serves %s%s", terminal.List(names), state)
+	x.report(finding.EntryStale.WithSeverity(severity).WithFix(x.offerFix(file, "Run `pantheon migrate` on this file.")), at, "the earlier Python release still serves %s%s", terminal.List(names), state)
 }
 
 func (x *exam) checkDuplicates(entries []written) {
@@ -126,11 +125,10 @@ func (x *exam) checkDuplicates(entries []written) {
 		earlier, later := full[i-1], full[i]
 		switch {
 		case earlier.file == later.file:
-			x.report("entry-duplicate", finding.Warning, earlier.place(), "Remove one of the two.",
+			x.report(finding.EntryDuplicate, earlier.place(),
 				"%s is also under mcp.servers, on line %d; OpenCode 1 takes this one, and OpenCode 2 that one", later.Key(), later.Line())
 		case sameScope(earlier.file, later.file):
-			x.report("entry-duplicate", finding.Warning, earlier.place(), "Remove one of the two.",
-				"%s is defined again at %s, which wins", later.Key(), x.short(later.place()))
+			x.report(finding.EntryDuplicate, earlier.place(), "%s is defined again at %s, which wins", later.Key(), x.short(later.place()))
 		}
 	}
 }
@@ -156,10 +154,9 @@ func (x *exam) checkSwitch(entries []written) {
 		if on != nil {
 			where = " on " + off[0] + ", while " + on[0] + " still starts it"
 		}
-		x.report("entry-disabled", finding.Warning, last.place(), "To use it, switch it on there.", "%s is switched off%s", last.Key(), where)
+		x.report(finding.EntryDisabled, last.place(), "%s is switched off%s", last.Key(), where)
 	} else if last.Off() && on != nil {
-		x.report("entry-switch-ignored", finding.Warning, last.place(), `Switch it off in its whole entry: "enabled": false under mcp, or "disabled": true under mcp.servers.`,
-			"%s ignores this switch and still starts %s", terminal.List(on), last.Key())
+		x.report(finding.EntrySwitchIgnored, last.place(), "%s ignores this switch and still starts %s", terminal.List(on), last.Key())
 	}
 }
 
@@ -169,17 +166,17 @@ func (x *exam) checkFields(entry written) {
 	}
 	for _, slip := range [][2]string{{"env", `Call it "environment".`}, {"args", `Put them in the "command" list.`}} {
 		if member := entry.Value.Member(slip[0]); member != nil && member.Value.Len() > 0 {
-			x.report("entry-key-ignored", finding.Warning, place{File: entry.file, Line: member.Line()}, slip[1], "OpenCode ignores %q, so %s starts without it", slip[0], entry.Key())
+			x.report(finding.EntryKeyIgnored.WithFix(slip[1]), place{File: entry.file, Line: member.Line()}, "OpenCode ignores %q, so %s starts without it", slip[0], entry.Key())
 		}
 	}
 	if url := entry.Value.Get("url").Text(); strings.HasPrefix(url, "ws://") || strings.HasPrefix(url, "wss://") {
 		x.explained[entry.Key()] = true
-		x.report("entry-transport", finding.Error, entry.place(), "Use the server's http(s) address.", "OpenCode cannot reach %s over a WebSocket", entry.Key())
+		x.report(finding.EntryTransport.WithFix("Use the server's http(s) address."), entry.place(), "OpenCode cannot reach %s over a WebSocket", entry.Key())
 	}
 	command := entry.Command()
 	if _, named := access.Ours(entry.Key()); !named && len(command) > 2 && command[1] == "serve" && strings.TrimSuffix(legacy.Base(command[0]), ".exe") == "pantheon" {
 		if server, err := servers.Find(command[2]); err == nil {
-			x.report("entry-duplicate", finding.Warning, entry.place(), "Remove it, and run `pantheon install`.",
+			x.report(finding.EntryDuplicate.WithFix("Remove it, and run `pantheon install`."), entry.place(),
 				"%s starts %s under another name, which the rules for %s do not limit", entry.Key(), server.Key(), permissions.Server(server.Key()).Wildcard())
 		}
 	}
@@ -198,20 +195,20 @@ func (x *exam) checkMissing() {
 	}
 	at := slices.IndexFunc(x.workspaces, func(w *install.Workspace) bool { return w.Lock.Choices != nil })
 	// Curing either of these brings the entries too.
-	switch known := slices.ContainsFunc(x.Findings, func(f finding.Finding) bool { return f.Code == "config-dir" || f.Code == "entry-stale" }); {
+	switch known := slices.ContainsFunc(x.Findings, func(f finding.Finding) bool { return f.Is(finding.ConfigDir) || f.Is(finding.EntryStale) }); {
 	case missing == nil || known:
 	case len(missing) == len(servers.Catalog()) && !slices.ContainsFunc(x.workspaces, installed):
-		x.Findings = slices.DeleteFunc(x.Findings, func(f finding.Finding) bool { return f.Code == "rules-drift" })
-		x.report("not-installed", finding.Error, place{}, "Run `pantheon install`.", "Pantheon is installed neither here nor globally")
+		x.Findings = slices.DeleteFunc(x.Findings, func(f finding.Finding) bool { return f.Is(finding.RulesDrift) })
+		x.report(finding.NotInstalled.WithSeverity(finding.Error).WithFix("Run `pantheon install`."), place{}, "Pantheon is installed neither here nor globally")
 	case at < 0 && slices.ContainsFunc(x.workspaces, func(w *install.Workspace) bool { return len(w.Lock.Hosts) > 0 }):
-		x.report("entry-missing", finding.Note, place{}, "For OpenCode too, run `pantheon install`.", "the servers are installed for other hosts only, and were not tried")
+		x.report(finding.EntryMissing.WithSeverity(finding.Note).WithFix("For OpenCode too, run `pantheon install`."), place{}, "the servers are installed for other hosts only, and were not tried")
 	case at < 0:
-		x.report("entry-missing", finding.Warning, place{}, "Run `pantheon install`.", "no config has an entry for %s", terminal.List(missing))
+		x.report(finding.EntryMissing.WithFix("Run `pantheon install`."), place{}, "no config has an entry for %s", terminal.List(missing))
 	case x.workspaces[at].Lock.Choices.NoMCP:
-		x.report("entry-missing", finding.Warning, place{File: x.workspaces[at].Main().Path}, "Add the entries yourself, or run `pantheon install --no-mcp=false`.",
+		x.report(finding.EntryMissing.WithFix("Add the entries yourself, or run `pantheon install --no-mcp=false`."), place{File: x.workspaces[at].Main().Path},
 			"has no entry for %s", terminal.List(missing))
 	default:
 		file := x.workspaces[at].Main().Path
-		x.report("entry-missing", finding.Error, place{File: file}, x.offerFix(file, ""), "has no entry for %s", terminal.List(missing))
+		x.report(finding.EntryMissing.WithSeverity(finding.Error).WithFix(x.offerFix(file, "")), place{File: file}, "has no entry for %s", terminal.List(missing))
 	}
 }

@@ -39,11 +39,8 @@ func Fix(scope install.Scope, invoked string) (*install.Plan, error) {
 		}
 	}
 	if undeclared != nil {
-		return nil, finding.Finding{
-			Code: "fix-would-widen", Severity: finding.Error, File: w.Main().Path,
-			Message: "is left as it is, since mending it would give more than any agent's file declares: " + terminal.List(undeclared),
-			Fix:     "If that is meant, run " + access.InstallCommand(scope) + ".",
-		}
+		return nil, finding.FixWouldWiden.At(w.Main().Path, 0, "is left as it is, since mending it would give more than any agent's file declares: "+terminal.List(undeclared)).
+			WithFix("If that is meant, run " + access.InstallCommand(scope) + ".")
 	}
 	if granted != nil {
 		plan.Did("granted", "what the agents' files declare: %s", terminal.List(granted))

@@ -26,18 +26,15 @@ func FindHosts(ctx context.Context, env paths.Env, path string) (hosts Hosts) {
 	if path != "" {
 		binary, err := hostrun.Identify(ctx, env, path)
 		if err != nil {
-			return Hosts{findings: []finding.Finding{{Code: "host-unusable", Severity: finding.Error, Message: err.Error(), Fix: "Correct --opencode-bin."}}}
+			return Hosts{findings: []finding.Finding{finding.HostUnusable.New(err.Error()).WithSeverity(finding.Error).WithFix("Correct --opencode-bin.")}}
 		}
 		return Hosts{Installed: []hostrun.Binary{binary}}
 	}
 	var err error
 	if hosts.Installed, err = hostrun.Installed(ctx, env); err != nil {
-		hosts.findings = []finding.Finding{{Code: "host-unusable", Severity: finding.Warning, Message: err.Error(), Fix: "Install it again, or remove it."}}
+		hosts.findings = []finding.Finding{finding.HostUnusable.New(err.Error()).WithFix("Install it again, or remove it.")}
 	} else if len(hosts.Installed) == 0 {
-		hosts.findings = []finding.Finding{{
-			Code: "host-missing", Severity: finding.Warning, Message: hostrun.ErrNotInstalled.Error() + ", so the files are judged for both versions",
-			Fix: "Install it, or name it with --opencode-bin.",
-		}}
+		hosts.findings = []finding.Finding{finding.HostMissing.New(hostrun.ErrNotInstalled.Error() + ", so the files are judged for both versions")}
 	}
 	onPath := slices.DeleteFunc(slices.Clone(hosts.Installed), func(b hostrun.Binary) bool {
 		return !slices.ContainsFunc(filepath.SplitList(env.Get("PATH")), func(dir string) bool { return filepath.Clean(dir) == filepath.Dir(b.Path) })

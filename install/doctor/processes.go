@@ -84,7 +84,7 @@ func adopts(pid int, name string) bool {
 func (x *exam) checkProcesses() {
 	all, err := Processes(x.env)
 	if err != nil {
-		x.report("not-checked", finding.Warning, place{}, "", "could not list the running servers: %v", err)
+		x.report(finding.NotChecked, place{}, "could not list the running servers: %v", err)
 	}
 	var orphans []string
 	var memory int64
@@ -94,7 +94,7 @@ func (x *exam) checkProcesses() {
 		}
 	}
 	if orphans != nil {
-		x.report("process-orphan", finding.Warning, place{}, "Run `pantheon mcp stop --orphans`.",
+		x.report(finding.ProcessOrphan, place{},
 			"the host of %s is gone: process %s, holding %s", terminal.Count(len(orphans), "server"), terminal.List(orphans), terminal.Size(memory))
 	}
 }

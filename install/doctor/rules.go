@@ -43,7 +43,7 @@ func (x *exam) checkRules() {
 		}
 	}
 	for _, cause := range dead.causes {
-		x.report("rule-dead", finding.Warning, first[cause], cause.fix, "nothing comes of %s: %s", terminal.List(dead.names[cause]), cause.why)
+		x.report(finding.RuleDead.WithFix(cause.fix), first[cause], "nothing comes of %s: %s", terminal.List(dead.names[cause]), cause.why)
 	}
 }
 
@@ -125,8 +125,7 @@ func (x *exam) checkShadows(rules permissions.Rules) {
 		if !x.reported(later.Source) {
 			names := shadowed.names[later]
 			later.Action = permissions.Key(later.Action)
-			x.report("rule-shadowed", finding.Warning, later.Source, "The last match wins: put the wider rule first, or remove the narrower.",
-				"`%s` comes later and cancels %s", later, terminal.List(names))
+			x.report(finding.RuleShadowed, later.Source, "`%s` comes later and cancels %s", later, terminal.List(names))
 		}
 	}
 }
@@ -135,7 +134,7 @@ func (x *exam) checkShadows(rules permissions.Rules) {
 func (x *exam) checkUnreadBlocks(layer opencode.Layer) {
 	unread := func(host permissions.Host, member *jsonc.Item, why, fix string) {
 		if member != nil && x.hosts.judges(host) && !x.reported(place{File: layer.Path, Line: member.Line()}) {
-			x.report("rule-unread", finding.Warning, place{File: layer.Path, Line: member.Line()}, fix, "%s ignores %q %s", access.HostName(host), member.Key(), why)
+			x.report(finding.RuleUnread.WithFix(fix), place{File: layer.Path, Line: member.Line()}, "%s ignores %q %s", access.HostName(host), member.Key(), why)
 		}
 	}
 	if file := layer.Agent; file != nil && layer.Err == nil && file.Quirk == nil {
@@ -154,7 +153,7 @@ func (x *exam) checkUnreadBlocks(layer opencode.Layer) {
 	}
 	for _, agent := range layer.Config.Get("agents").Members() {
 		if member := agent.Value.Member("permission"); member != nil {
-			x.report("rule-unread", finding.Warning, place{File: layer.Path, Line: member.Line()}, `Move the agent to "agent", or write the rules as a "permissions" list.`,
+			x.report(finding.RuleUnread.WithFix(`Move the agent to "agent", or write the rules as a "permissions" list.`), place{File: layer.Path, Line: member.Line()},
 				`no host reads "permission" under "agents"`)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/access"
@@ -35,10 +34,10 @@ func (x *exam) offerFix(file, otherwise string) string {
 // addFromScope takes what the scope's own check found, but for what other checks judge over all layers.
 func (x *exam) addFromScope(f finding.Finding) {
 	switch {
-	case strings.HasPrefix(f.Code, "access-"):
-	case (f.Code == "agent-syntax" || f.Code == "bad-value") && x.reported(place{File: f.File, Line: f.Line}):
-	case f.Code == "rules-misplaced" && slices.ContainsFunc(x.Findings, func(known finding.Finding) bool { return known.Code == "v2-key-on-v1" }):
-	case f.Code == "rules-drift" || f.Code == "rules-misplaced":
+	case f.Is(finding.AccessExceeds) || f.Is(finding.AccessShort) || f.Is(finding.AccessOpen):
+	case (f.Is(finding.AgentSyntax) || f.Is(finding.BadValue)) && x.reported(place{File: f.File, Line: f.Line}):
+	case f.Is(finding.RulesMisplaced) && finding.V2KeyOnV1.In(x.Findings):
+	case f.Is(finding.RulesDrift) || f.Is(finding.RulesMisplaced):
 		f.Fix = x.offerFix(f.File, f.Fix)
 		x.add(f)
 	default:
@@ -68,10 +67,10 @@ func (x *exam) checkFiles(w *install.Workspace) {
 		return ", like " + terminal.Count(len(files)-1, "other file")
 	}
 	if gone != nil {
-		x.report("file-missing", finding.Error, place{File: gone[0]}, x.offerFix(w.Main().Path, ""), "is not where install puts it%s", others(gone))
+		x.report(finding.FileMissing.WithFix(x.offerFix(w.Main().Path, "")), place{File: gone[0]}, "is not where install puts it%s", others(gone))
 	}
 	if behind != nil {
-		x.report("agent-outdated", finding.Warning, place{File: behind[0]}, x.offerFix(w.Main().Path, ""), "is older than its source%s", others(behind))
+		x.report(finding.AgentOutdated.WithFix(x.offerFix(w.Main().Path, "")), place{File: behind[0]}, "is older than its source%s", others(behind))
 	}
 }
 
@@ -99,7 +98,7 @@ func (x *exam) checkAccess() {
 	managed := x.managed()
 	x.Agents = len(managed)
 	broken := slices.ContainsFunc(x.setups, func(s *opencode.Setup) bool {
-		return slices.ContainsFunc(s.Problems, func(p opencode.Problem) bool { return p.Code == "bad-value" || p.Code == "agent-syntax" })
+		return slices.ContainsFunc(s.Problems, func(p opencode.Problem) bool { return p.Is(finding.BadValue) || p.Is(finding.AgentSyntax) })
 	})
 	for _, w := range x.workspaces {
 		judged := *w
@@ -107,18 +106,15 @@ func (x *exam) checkAccess() {
 			return !slices.Contains(managed, a) || x.drifts(a.Name)
 		})
 		for _, f := range judged.Compare(access.Starting(x.setups)) {
-			if f.Code == "access-exceeds" {
-				f.Severity = finding.Error
-			}
 			// An agent that a host skips has lost its grants for that reason.
-			if (!broken || f.Code != "access-short") && (f.File == "" || !x.reported(place{File: f.File, Line: f.Line})) {
-				x.add(f)
+			if (!broken || !f.Is(finding.AccessShort)) && (f.File == "" || !x.reported(place{File: f.File, Line: f.Line})) {
+				x.add(f.Checked())
 			}
 		}
 	}
 	x.checkNamedServers(managed)
 	if len(managed) == 0 && slices.ContainsFunc(x.workspaces, func(w *install.Workspace) bool { return w.Lock.Choices != nil }) {
-		x.report("no-agents", finding.Note, place{}, "`pantheon install --builtin` adds the built-in ones.", "no agent declares mcp_tools")
+		x.report(finding.NoAgents, place{}, "no agent declares mcp_tools")
 	}
 }
 
@@ -129,7 +125,7 @@ func (x *exam) checkNamedServers(managed []*install.Agent) {
 			_, ours := access.Ours(name)
 			known := slices.ContainsFunc(x.setups, func(s *opencode.Setup) bool { return s.Servers[name].Item != nil })
 			if !ours && !known && !x.explained[name] && (grant.All || len(grant.Tools) > 0) {
-				x.report("server-not-configured", finding.Warning, placeOfWord(agent.File, name), "Add it with `pantheon mcp add`, or remove it from the list.",
+				x.report(finding.ServerNotConfigured.WithSeverity(finding.Warning).WithFix("Add it with `pantheon mcp add`, or remove it from the list."), placeOfWord(agent.File, name),
 					"mcp_tools names the server %s, which no config has", name)
 			}
 		}

@@ -82,7 +82,7 @@ func (x *exam) checkServers(ctx context.Context) {
 	for _, t := range x.startable(x.trials()) {
 		ours := access.IsOurs(t.entry) || x.isWrapper(t)
 		if _, named := access.Ours(t.Name); named && !ours {
-			x.report("entry-foreign", finding.Warning, t.at, "To replace it, run `pantheon install --force`.", "%s runs something other than Pantheon's server", t.Name)
+			x.report(finding.EntryForeign, t.at, "%s runs something other than Pantheon's server", t.Name)
 		}
 		if !x.All && !ours {
 			skipped = append(skipped, t.Name)
@@ -100,7 +100,7 @@ func (x *exam) checkServers(ctx context.Context) {
 		}
 	}
 	if skipped != nil {
-		x.report("not-checked", finding.Note, place{}, "`pantheon doctor --all` starts or contacts every server.", "did not try %s", terminal.List(skipped))
+		x.report(finding.NotChecked.WithSeverity(finding.Note).WithFix("`pantheon doctor --all` starts or contacts every server."), place{}, "did not try %s", terminal.List(skipped))
 	}
 }
 
@@ -126,8 +126,7 @@ func (x *exam) startable(all []*trial) (rest []*trial) {
 			continue
 		}
 		if !paths.IsDir(t.target.Env.Dir) {
-			x.report("cwd-missing", finding.Error, t.at, "Create it, or correct cwd, which starts at the folder that OpenCode is opened in.",
-				"%s cannot start in %s, which does not exist", t.Name, t.entry.Value.Get("cwd").Text())
+			x.report(finding.CwdMissing, t.at, "%s cannot start in %s, which does not exist", t.Name, t.entry.Value.Get("cwd").Text())
 			continue
 		}
 		if _, found := mcpclient.FindProgram(t.target.Env, append(t.target.Command, "")[0]); found {
@@ -145,7 +144,7 @@ func (x *exam) startable(all []*trial) (rest []*trial) {
 		if c.ours {
 			fix = x.offerFix(c.file, fix)
 		}
-		x.report("command-missing", finding.Error, first[c], fix, "there is no program %q to start %s", c.program, terminal.List(missing.names[c]))
+		x.report(finding.CommandMissing.WithFix(fix), first[c], "there is no program %q to start %s", c.program, terminal.List(missing.names[c]))
 	}
 	return rest
 }
@@ -169,7 +168,7 @@ func (x *exam) reportFailures(tried []*trial) {
 	first := map[string]place{}
 	for _, t := range tried {
 		if errors.Is(t.err, mcpclient.ErrNeedsLogin) && !t.entry.Value.Get("oauth").Is(false) && t.entry.Value.Get("headers").Len() == 0 {
-			x.report("not-checked", finding.Warning, t.at, "If OpenCode shows it as failed too, run `opencode mcp auth`.", "could not check %s, which wants a login that only OpenCode holds", t.Name)
+			x.report(finding.NotChecked.WithFix("If OpenCode shows it as failed too, run `opencode mcp auth`."), t.at, "could not check %s, which wants a login that only OpenCode holds", t.Name)
 		} else if t.err != nil {
 			why := x.masked(t, t.err.Error())
 			if failed.add(why, t.Name); len(failed.names[why]) == 1 {
@@ -178,7 +177,7 @@ func (x *exam) reportFailures(tried []*trial) {
 		}
 	}
 	for _, why := range failed.causes {
-		x.report("server-failed", finding.Error, first[why], "Correct the entry, or run its command by hand to see more. --timeout allows a slow one more time.",
+		x.report(finding.ServerFailed.WithFix("Correct the entry, or run its command by hand to see more. --timeout allows a slow one more time."), first[why],
 			"the handshake with %s failed: %s", terminal.List(failed.names[why]), strings.Join(strings.Fields(why), " "))
 	}
 }
@@ -189,21 +188,20 @@ func (x *exam) masked(t *trial, text string) string {
 
 func (x *exam) checkTools(t *trial) {
 	if t.oldSSE && x.hosts.judges(permissions.V2) {
-		x.report("entry-transport", x.hosts.severityOn(permissions.V2), t.at, "Use the server's Streamable HTTP address, often /mcp.",
+		x.report(finding.EntryTransport.WithSeverity(x.hosts.severityOn(permissions.V2)).WithFix("Use the server's Streamable HTTP address, often /mcp."), t.at,
 			"%s speaks only the older SSE transport, which OpenCode 2 does not", t.Name)
 	}
 	if server, named := access.Ours(t.Name); named {
 		options, _ := access.Serves(t.entry)
 		if lacking := without(server.ToolNames(options.Toolset), t.Tools); lacking != nil {
-			x.report("server-outdated", finding.Warning, t.at, "Upgrade the program that the entry names, or run `pantheon install` with this one.",
-				"%s is not this version of Pantheon: it lacks %s", t.Name, terminal.List(lacking))
+			x.report(finding.ServerOutdated, t.at, "%s is not this version of Pantheon: it lacks %s", t.Name, terminal.List(lacking))
 		}
 		return
 	}
 	for _, agent := range x.managed() {
 		grant, _ := agent.Allowlist.Of(permissions.Server(t.Name))
 		for _, name := range without(grant.Tools, t.Tools) {
-			x.report("unknown-tool", finding.Error, placeOfWord(agent.File, name), "Correct mcp_tools, and run `pantheon install`.",
+			x.report(finding.UnknownTool.WithFix("Correct mcp_tools, and run `pantheon install`."), placeOfWord(agent.File, name),
 				"%s has no tool %q%s", t.Name, name, suggest.Hint(name, t.Tools))
 		}
 	}

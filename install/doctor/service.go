@@ -29,36 +29,35 @@ func (x *exam) checkService(ctx context.Context) {
 		}
 	}
 	for _, url := range entries.causes {
-		code, fix, problem := serviceProblem(ctx, state, url)
+		kind, problem := serviceProblem(ctx, state, url)
 		if problem == nil {
 			x.checkRoots(state)
 			continue
 		}
-		x.report(code, finding.Error, first[url], fix, "%s cannot work: %v", terminal.List(entries.names[url]), problem)
+		x.report(kind, first[url], "%s cannot work: %v", terminal.List(entries.names[url]), problem)
 		for _, name := range entries.names[url] {
 			x.explained[name] = true
 		}
 	}
 }
 
-func serviceProblem(ctx context.Context, state servicestate.Folder, url string) (code, fix string, problem error) {
+func serviceProblem(ctx context.Context, state servicestate.Folder, url string) (kind finding.Kind, problem error) {
 	record, running := state.Running(servicestate.Server)
 	switch problem = servicestate.CheckHealth(ctx, url); {
 	case running && record.TokensOnly:
-		return "service-tokens-only", "Run `pantheon install --global --transport stdio`.", errors.New("the service is open to others, so it refuses the local secret")
+		return finding.ServiceTokensOnly.WithFix("Run `pantheon install --global --transport stdio`."), errors.New("the service is open to others, so it refuses the local secret")
 	case running && record.URL != url:
-		return "service-down", "The service is at " + record.URL + "; run `pantheon install --global`, and restart OpenCode.", problem
+		return finding.ServiceDown.WithFix("The service is at " + record.URL + "; run `pantheon install --global`, and restart OpenCode."), problem
 	case running:
-		return "service-down", "See `pantheon service logs`.", problem
+		return finding.ServiceDown.WithFix("See `pantheon service logs`."), problem
 	}
-	return "service-down", "Run `pantheon service start`, and then restart OpenCode, which does not try again.", problem
+	return finding.ServiceDown, problem
 }
 
 func (x *exam) checkRoots(state servicestate.Folder) {
 	approved, err := state.Access()
 	if _, inside := approved.Roots.Confine(x.env.Dir); err == nil && !inside {
-		x.report("service-root", finding.Warning, place{}, "Run `pantheon service root add NAME DIR`.",
-			"%s is in no approved root, so the service refuses its scripts, code, plans and checkpoints", x.env.Dir)
+		x.report(finding.ServiceRoot, place{}, "%s is in no approved root, so the service refuses its scripts, code, plans and checkpoints", x.env.Dir)
 	}
 }
 

@@ -38,8 +38,7 @@ func (x *exam) checkValues(layer opencode.Layer) {
 				}
 			}
 			if holdsSecret(it.Key(), previous, text) {
-				x.report("secret-inline", finding.Warning, at, "Put it in a variable or a file, and write {env:NAME} or {file:PATH} here. Replace it if this file was ever shared.",
-					"%s holds a secret in plain text", name)
+				x.report(finding.SecretInline, at, "%s holds a secret in plain text", name)
 			}
 			walk(it.Value, name, idle || slices.Contains(off, it))
 			previous = text
@@ -62,15 +61,15 @@ func (x *exam) checkPlaceholder(at place, kind, name string, idle, bare bool) bo
 		if onV1 {
 			severity, effect = x.hosts.severityOn(permissions.V1), "OpenCode 1 does not start"
 		}
-		x.report("file-ref-missing", severity, at, "Create "+x.env.Short(file)+", or correct the path, which starts at the config's folder.",
+		x.report(finding.FileRefMissing.WithSeverity(severity).WithFix("Create "+x.env.Short(file)+", or correct the path, which starts at the config's folder."), at,
 			"{file:%s} does not exist, so %s", name, effect)
 	case value == "" && bare:
-		x.report("env-unset", finding.Error, at, "Set it where OpenCode starts.", "%s is not set, which leaves a key without a value, so OpenCode cannot read the file", name)
+		x.report(finding.EnvUnset.WithSeverity(finding.Error).WithFix("Set it where OpenCode starts."), at, "%s is not set, which leaves a key without a value, so OpenCode cannot read the file", name)
 	case !set && !idle:
-		x.report("env-unset", finding.Warning, at, "Set it where OpenCode starts; OpenCode 2 then needs its background service restarted.",
+		x.report(finding.EnvUnset.WithFix("Set it where OpenCode starts; OpenCode 2 then needs its background service restarted."), at,
 			"%s is not set, so {env:%[1]s} gives empty text", name)
 	case onV1 && !bare && !json.Valid([]byte(`"`+value+`"`)):
-		x.report("env-breaks-config", x.hosts.severityOn(permissions.V1), at, "Put the value in a file, and write {file:PATH}.",
+		x.report(finding.EnvBreaksConfig.WithSeverity(x.hosts.severityOn(permissions.V1)), at,
 			"%s holds a quote, a backslash or a line break, which OpenCode 1 pastes into the JSON as it is and then does not start", name)
 	default:
 		return false

@@ -12,7 +12,7 @@ func Check(w *install.Workspace) (findings []finding.Finding) {
 		if _, recorded := w.Lock.Hosts[host.Name]; !recorded {
 			continue
 		}
-		problem := finding.Finding{Code: "host-entry", Severity: finding.Warning, Fix: "Run `pantheon install --" + w.Scope.Name() + " --host " + host.Name + "`."}
+		problem := finding.HostEntry.New("").WithFix("Run `pantheon install --" + w.Scope.Name() + " --host " + host.Name + "`.")
 		if e, err := host.edit(w); err != nil {
 			problem.Message = err.Error()
 		} else {

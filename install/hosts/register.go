@@ -94,7 +94,7 @@ func (e *edit) register(program string, options Options) error {
 			kept, dropped := python.Options()
 			e.Did("healed", "%-20s %s -> pantheon serve %s", own.Name, python.Path(), server.Name)
 			if len(dropped) > 0 {
-				e.warn("option-dropped", entry.line, "`pantheon serve "+server.Name+"` does not take "+strings.Join(dropped, ", ")+", so that is left out", "")
+				e.Report(finding.OptionDropped.At(e.path, entry.line, "`pantheon serve "+server.Name+"` does not take "+strings.Join(dropped, ", ")+", so that is left out"))
 			}
 			err = e.file.setCommand(own.Name, options.command(program, server, kept), python.DropsCwd())
 		case e.servesPantheon(own.Name, entry):
@@ -103,7 +103,8 @@ func (e *edit) register(program string, options Options) error {
 				err = e.file.setCommand(own.Name, command, false)
 			}
 		default:
-			e.warn("entry-foreign", entry.line, own.Name+" runs something other than Pantheon's server, so it is kept", "To get Pantheon's, rename or remove it and install again.")
+			e.Report(finding.EntryForeign.At(e.path, entry.line, own.Name+" runs something other than Pantheon's server, so it is kept").
+				WithFix("To get Pantheon's, rename or remove it and install again."))
 			continue
 		}
 		if err != nil {
@@ -135,22 +136,16 @@ func (e *edit) count(verb string, n int) {
 	}
 }
 
-func (e *edit) warn(code string, line int, message, fix string) {
-	e.Report(finding.Finding{Code: code, Severity: finding.Warning, File: e.path, Line: line, Message: message, Fix: fix})
-}
-
 func (e *edit) advise(program string) {
-	note := func(code, message, fix string) {
-		e.Report(finding.Finding{Code: code, Severity: finding.Note, Message: message, Fix: fix})
-	}
 	if e.host.trust != "" && !e.Scope.Global {
-		note("host-trust", e.host.Title+" "+e.host.trust, "")
+		e.Report(finding.HostTrust.New(e.host.Title + " " + e.host.trust))
 	}
 	if e.host.editor && !e.host.knowsWorkspace(e.Scope) {
-		note("host-project", e.host.Title+" may start the servers outside your project", "To tie one to a project, set PANTHEON_PROJECT in its env.")
+		e.Report(finding.HostProject.New(e.host.Title + " may start the servers outside your project"))
 	}
 	if !e.Scope.Global && filepath.IsAbs(program) {
-		note("absolute-command", "the entries name this machine's "+e.Scope.Env.Short(program), "Before you commit them, put pantheon on your PATH and install again.")
+		e.Report(finding.AbsoluteCommand.New("the entries name this machine's " + e.Scope.Env.Short(program)).
+			WithFix("Before you commit them, put pantheon on your PATH and install again."))
 	}
 }
 
@@ -164,9 +159,7 @@ func (e *edit) reportUnread() {
 	data, _ := e.Read(settings)
 	for _, entry := range opencode.Entries(opencode.ConfigLayer(settings, data).Config) {
 		if _, isPython := legacy.RecogniseEntry(entry); isPython {
-			e.Report(finding.Finding{
-				Code: "entry-unread", Severity: finding.Note, File: settings, Message: "has Python servers, but Claude Code takes no servers from this file", Fix: "You can delete them.",
-			})
+			e.Report(finding.EntryUnread.At(settings, 0, "has Python servers, but Claude Code takes no servers from this file"))
 		}
 	}
 }
@@ -213,9 +206,7 @@ func Unregister(plan *install.Plan, named []Host) error {
 
 func (h Host) unregister(w *install.Workspace) error {
 	if _, recorded := w.Lock.Hosts[h.Name]; !recorded {
-		w.Report(finding.Finding{
-			Code: "not-installed", Severity: finding.Note, Message: "Pantheon has written nothing for " + h.Title + " here", Fix: "--project and --global choose where to look.",
-		})
+		w.Report(finding.NotInstalled.New("Pantheon has written nothing for " + h.Title + " here").WithFix("--project and --global choose where to look."))
 		return nil
 	}
 	e, err := h.edit(w)
@@ -227,7 +218,7 @@ func (h Host) unregister(w *install.Workspace) error {
 		switch entry, exists := e.file.find(name); {
 		case !exists:
 		case !e.servesPantheon(name, entry):
-			e.warn("entry-kept", entry.line, name+" runs a command of yours, so it is kept", "")
+			e.Report(finding.EntryKept.At(e.path, entry.line, name+" runs a command of yours, so it is kept"))
 		default:
 			if err := e.file.remove(name); err != nil {
 				return err

@@ -51,7 +51,7 @@ func openTOML(shelf string, record *install.HostRecord, path string, data []byte
 }
 
 func (f *tomlFile) problem(line int, message, fix string) error {
-	return finding.Finding{Code: "config-invalid", Severity: finding.Error, File: f.path, Line: line, Message: message, Fix: fix}
+	return finding.ConfigInvalid.At(f.path, line, message).WithFix(fix)
 }
 
 func (f *tomlFile) become(text string) error {

@@ -6,7 +6,6 @@ package plugins
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -58,7 +57,8 @@ func Remove(plan *install.Plan, name string) (*install.Workspace, error) {
 		return nil, err
 	}
 	if plugin := pluginOf(w.Lock, name); plugin != "" {
-		return nil, problem("plugin-server", "", "Run `pantheon plugin remove "+plugin+"`, or switch the server off in its entry.", "%s came with the plugin %s", name, plugin)
+		return nil, finding.PluginServer.Newf("%s came with the plugin %s", name, plugin).
+			WithFix("Run `pantheon plugin remove " + plugin + "`, or switch the server off in its entry.")
 	}
 	if err := w.RemoveServer(name); err != nil {
 		return nil, err
@@ -73,10 +73,6 @@ func pluginOf(lock *install.Lock, server string) string {
 		}
 	}
 	return ""
-}
-
-func problem(code, file, fix, format string, args ...any) finding.Finding {
-	return finding.Finding{Code: code, Severity: finding.Error, File: file, Message: fmt.Sprintf(format, args...), Fix: fix}
 }
 
 func checkURL(address string) error {
@@ -142,7 +138,7 @@ func variablesOf(d opencode.Definition) []string {
 func reportUnset(w *install.Workspace, d opencode.Definition) {
 	for _, name := range variablesOf(d) {
 		if w.Scope.Env.Get(name) == "" {
-			w.Report(finding.Finding{Code: "variable-unset", Severity: finding.Note, Message: name + " is not set here; export it where you start OpenCode"})
+			w.Report(finding.VariableUnset.New(name + " is not set here; export it where you start OpenCode"))
 		}
 	}
 }
@@ -150,9 +146,6 @@ func reportUnset(w *install.Workspace, d opencode.Definition) {
 func reportAsk(w *install.Workspace, servers ...string) {
 	servers = slices.DeleteFunc(slices.Clone(servers), func(name string) bool { return w.Lock.Servers[name].Default != "ask" })
 	if len(servers) > 0 {
-		w.Report(finding.Finding{
-			Code: "server-asks", Severity: finding.Note, Message: "agents ask before they use " + strings.Join(servers, ", "),
-			Fix: "To give an agent a server without asking, name it in the agent's mcp_tools and run `pantheon install`.",
-		})
+		w.Report(finding.ServerAsks.New("agents ask before they use " + strings.Join(servers, ", ")))
 	}
 }

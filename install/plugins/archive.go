@@ -22,6 +22,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/mcpclient"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/process"
@@ -125,7 +126,7 @@ func (j *Job) unpacked(label string, fill func(*unpacker) error) (fetched, error
 	}
 	defer root.Close()
 	if err := fill(&unpacker{root, pluginLimit}); err != nil {
-		return fetched{}, problem("fetch-failed", "", "", "cannot fetch %s: %s", label, redact.Config(err.Error()))
+		return fetched{}, finding.FetchFailed.Newf("cannot fetch %s: %s", label, redact.Config(err.Error()))
 	}
 	return fetched{dir: dir, label: label}, nil
 }

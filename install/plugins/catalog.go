@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/suggest"
 )
@@ -49,6 +50,6 @@ func FromCatalog(name string) (opencode.Definition, error) {
 			return ready.definition, nil
 		}
 	}
-	return opencode.Definition{}, problem("unknown-server", "", "Give it `-- COMMAND…` or --url URL; `pantheon mcp catalog` lists those that need neither.",
-		"the catalog has no server %q%s", name, suggest.Hint(name, names))
+	return opencode.Definition{}, finding.UnknownServer.Newf("the catalog has no server %q%s", name, suggest.Hint(name, names)).
+		WithFix("Give it `-- COMMAND…` or --url URL; `pantheon mcp catalog` lists those that need neither.")
 }

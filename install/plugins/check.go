@@ -14,10 +14,8 @@ import (
 func Check(w *install.Workspace) (findings []finding.Finding) {
 	for _, name := range slices.Sorted(maps.Keys(w.Lock.Plugins)) {
 		if lacking := firstLacking(w, name); lacking != "" {
-			findings = append(findings, finding.Finding{
-				Code: "plugin-incomplete", Severity: finding.Warning, File: w.Scope.LockPath(),
-				Message: "the plugin " + name + " lacks " + lacking, Fix: "Run `pantheon plugin install --" + w.Scope.Name() + "`.",
-			})
+			findings = append(findings, finding.PluginIncomplete.At(w.Scope.LockPath(), 0, "the plugin "+name+" lacks "+lacking).
+				WithFix("Run `pantheon plugin install --"+w.Scope.Name()+"`."))
 		}
 	}
 	return findings

@@ -59,9 +59,9 @@ func (j *Job) open(from fetched, below string) (content, error) {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return c, problem("bad-source", c.label, "Check the source, or tell the marketplace's owner.", "there is no such folder")
+		return c, finding.BadSource.At(c.label, 0, "there is no such folder").WithFix("Check the source, or tell the marketplace's owner.")
 	case err != nil:
-		return c, problem("bad-source", c.label, "", "is not a folder that lies in its source: %v", errors.Unwrap(err))
+		return c, finding.BadSource.Atf(c.label, 0, "is not a folder that lies in its source: %v", errors.Unwrap(err))
 	}
 	j.opened = append(j.opened, c.root)
 	return c, nil
@@ -75,16 +75,12 @@ func (c content) place(name string) string {
 	return strings.TrimSuffix(c.label+"/"+name, "/.")
 }
 
-func at(file string, line int, f finding.Finding) finding.Finding {
-	f.File, f.Line = file, line
-	return f
-}
-
 // inside cleans a path that a manifest names, and refuses one that leads out.
 func inside(file string, line int, name string) (string, error) {
 	clean := path.Clean(strings.ReplaceAll(name, `\`, "/"))
 	if !fs.ValidPath(clean) || strings.Contains(clean, ":") {
-		return "", at(file, line, problem("path-outside", "", "Only paths within it can be installed.", "the path %q leads out of the plugin or its marketplace", name))
+		return "", finding.PathOutside.Atf(file, line, "the path %q leads out of the plugin or its marketplace", name).
+			WithFix("Only paths within it can be installed.")
 	}
 	return clean, nil
 }
@@ -101,7 +97,7 @@ func (c content) isFile(name string) bool {
 
 func (c content) read(name string) ([]byte, error) {
 	if !c.isFile(name) {
-		return nil, problem("bad-manifest", c.place(name), "", "is missing, or is not a file")
+		return nil, finding.BadManifest.At(c.place(name), 0, "is missing, or is not a file")
 	}
 	file, err := c.root.Open(name)
 	if err != nil {
@@ -130,7 +126,7 @@ func (c content) readObject(name string) (*jsonc.Node, error) {
 }
 
 func malformed(file string, line int, format string, args ...any) finding.Finding {
-	return at(file, line, problem("bad-manifest", "", "Correct it, or tell its author.", format, args...))
+	return finding.BadManifest.Atf(file, line, format, args...).WithFix("Correct it, or tell its author.")
 }
 
 // list is every file and link, in order. It refuses a folder past the limit.
@@ -150,7 +146,7 @@ func (c content) list(most limit) (names []string, err error) {
 			return err
 		}
 		if names = append(names, name); !left.take(info.Size()) {
-			return problem("too-large", c.label, "Leave out what it does not need, such as node_modules.", "is larger than the limit of %s", most)
+			return finding.TooLarge.Atf(c.label, 0, "is larger than the limit of %s", most).WithFix("Leave out what it does not need, such as node_modules.")
 		}
 		return nil
 	})
@@ -172,7 +168,7 @@ func (c content) digest(names []string) (string, error) {
 		}
 		_, err := c.root.Stat(name)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) || filepath.IsAbs(target) || !filepath.IsLocal(filepath.Join(path.Dir(name), target)) {
-			return "", problem("path-outside", c.place(name), "Replace the link with a copy.", "is a link that leads out of the plugin")
+			return "", finding.PathOutside.At(c.place(name), 0, "is a link that leads out of the plugin").WithFix("Replace the link with a copy.")
 		}
 		fmt.Fprintf(sum, "%q -> %q\n", name, target)
 	}

@@ -61,7 +61,7 @@ func (p *plugin) limitsOf(file string, fields *jsonc.Node) permissions.Rules {
 			}
 		}
 		if len(lost) > 0 {
-			p.report(finding.Note, "tools-lost", p.place(file), listed.Line(), "the agent does not get %s, for want of an exact equal", strings.Join(lost, ", "))
+			p.w.Report(finding.ToolsLost.Atf(p.place(file), listed.Line(), "the agent does not get %s, for want of an exact equal", strings.Join(lost, ", ")))
 		}
 	}
 	for _, tool := range toolList(cmp.Or(fields.Get("disallowedTools"), fields.Get("disallowed-tools"))) {

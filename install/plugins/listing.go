@@ -58,10 +58,7 @@ func Servers(env paths.Env) ([]Configured, []finding.Finding) {
 			if first, seen := found[name]; !seen && server.Defined() {
 				found[name] = configured(env, setup, server, sourceOf(name, scopes))
 			} else if seen && first.Enabled != server.Enabled {
-				findings = append(findings, finding.Finding{
-					Code: "switch-differs", Severity: finding.Warning, File: first.File, Line: first.Line,
-					Message: "OpenCode 2 does not see the switch of " + name + " as OpenCode 1 does", Fix: "Run `pantheon doctor`.",
-				})
+				findings = append(findings, finding.SwitchDiffers.At(first.File, first.Line, "OpenCode 2 does not see the switch of "+name+" as OpenCode 1 does"))
 			}
 		}
 	}
@@ -148,7 +145,7 @@ func FindServer(env paths.Env, name string) (Configured, error) {
 			return all[at], nil
 		}
 	}
-	unknown := problem("unknown-server", "", "`pantheon mcp list` shows the servers.", "there is no server %q%s", name, suggest.Hint(name, names))
+	unknown := finding.UnknownServer.Newf("there is no server %q%s", name, suggest.Hint(name, names))
 	if len(skipped) > 0 {
 		unknown.Fix = "`pantheon mcp list` shows the servers, and what is wrong in the config."
 	}

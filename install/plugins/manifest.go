@@ -2,7 +2,6 @@ package plugins
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -57,7 +56,8 @@ func (p *plugin) readManifest(entry declaration) error {
 		}
 	}
 	if manifest.fields == nil && entry.fields == nil && p.has(marketplaceFile) {
-		return problem("bad-source", p.label, "Run `pantheon plugin marketplace add SOURCE`, then install a plugin by name.", "is a marketplace, not a plugin")
+		return finding.BadSource.At(p.label, 0, "is a marketplace, not a plugin").
+			WithFix("Run `pantheon plugin marketplace add SOURCE`, then install a plugin by name.")
 	}
 	p.name = cmp.Or(entry.fields.Get("name").Text(), manifest.fields.Get("name").Text(), folderName(p.label))
 	if !plainName().MatchString(p.name) {
@@ -82,10 +82,6 @@ func (p *plugin) readManifest(entry declaration) error {
 func folderName(label string) string {
 	label, _, _ = strings.Cut(strings.ReplaceAll(label, `\`, "/"), "#")
 	return strings.TrimSuffix(path.Base(label), ".git")
-}
-
-func (p *plugin) report(severity finding.Severity, code, file string, line int, format string, args ...any) {
-	p.w.Report(finding.Finding{Code: code, Severity: severity, File: file, Line: line, Message: fmt.Sprintf(format, args...)})
 }
 
 // oneOrMany is the elements of a list, or a single value.
@@ -118,7 +114,7 @@ func (p *plugin) places(kind string) (places []string, err error) {
 		}
 		for _, value := range declared {
 			if value.Kind() == jsonc.Object && kind == "commands" {
-				p.report(finding.Warning, "untranslated", d.file, value.Line(), "commands that are written in the manifest are not installed")
+				p.w.Report(finding.Untranslated.At(d.file, value.Line(), "commands that are written in the manifest are not installed"))
 				continue
 			}
 			if value.Text() == "" {
@@ -129,7 +125,7 @@ func (p *plugin) places(kind string) (places []string, err error) {
 				return nil, err
 			}
 			if !p.has(place) {
-				p.report(finding.Warning, "path-missing", d.file, value.Line(), "names %s, which the plugin does not have", value.Text())
+				p.w.Report(finding.PathMissing.Atf(d.file, value.Line(), "names %s, which the plugin does not have", value.Text()))
 			}
 			places = append(places, place)
 		}
@@ -163,7 +159,7 @@ func (p *plugin) reportUntranslated() error {
 		}
 	}
 	if len(left) > 0 {
-		p.report(finding.Warning, "untranslated", "", 0, "these parts of %s have no place in OpenCode and are left out: %s", p.name, strings.Join(left, ", "))
+		p.w.Report(finding.Untranslated.Newf("these parts of %s have no place in OpenCode and are left out: %s", p.name, strings.Join(left, ", ")))
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (j *Job) registry() (*registry, error) {
 	}
 	if data != nil {
 		if err := json.Unmarshal(textfile.Decode(data), r); err != nil || r.Version != registryVersion {
-			return nil, problem("marketplaces-damaged", r.path, "Upgrade Pantheon, or delete the file and add the marketplaces again.", "is damaged, or from a newer Pantheon")
+			return nil, finding.MarketplacesDamaged.At(r.path, 0, "is damaged, or from a newer Pantheon")
 		}
 	}
 	if r.Marketplaces == nil {
@@ -86,8 +86,7 @@ func (r *registry) names() []string { return slices.Sorted(maps.Keys(r.Marketpla
 func (r *registry) find(name string) (registered, error) {
 	market, known := r.Marketplaces[name]
 	if !known {
-		return market, problem("unknown-marketplace", "", "Add it with `pantheon plugin marketplace add SOURCE`.",
-			"there is no marketplace %q%s", name, suggest.Hint(name, r.names()))
+		return market, finding.UnknownMarketplace.Newf("there is no marketplace %q%s", name, suggest.Hint(name, r.names()))
 	}
 	return market, nil
 }
@@ -114,7 +113,7 @@ func (j *Job) catalog(ctx context.Context, name string, market registered) (*cat
 		return nil, err
 	}
 	if !files.has(marketplaceFile) {
-		return nil, problem("bad-manifest", files.label, "For a single plugin, run `pantheon plugin install SOURCE`.", "has no %s", marketplaceFile)
+		return nil, finding.BadManifest.Atf(files.label, 0, "has no %s", marketplaceFile).WithFix("For a single plugin, run `pantheon plugin install SOURCE`.")
 	}
 	c := &catalog{fetched: from, file: files.place(marketplaceFile), source: market.source}
 	if c.root, err = files.readObject(marketplaceFile); err != nil {
@@ -189,7 +188,8 @@ func (j *Job) AddMarketplace(ctx context.Context, typed string) (err error) {
 		return err
 	}
 	if known, taken := r.Marketplaces[c.name]; taken && known.source != from {
-		return problem("name-taken", "", "Run `pantheon plugin marketplace remove "+c.name+"` first.", "there is a marketplace called %s already, from %s", c.name, known)
+		return finding.NameTaken.Newf("there is a marketplace called %s already, from %s", c.name, known).
+			WithFix("Run `pantheon plugin marketplace remove " + c.name + "` first.")
 	}
 	return j.remember(r, c, "added")
 }
@@ -249,7 +249,7 @@ func (j *Job) RemoveMarketplace(name string) error {
 	j.Plan.Did("removed", "%s", name)
 	for _, plugin := range Installed(j.env()) {
 		if plugin.Marketplace == name {
-			j.Plan.Report(finding.Finding{Code: "plugin-kept", Severity: finding.Note, Message: "the plugin " + plugin.Name + " stays installed"})
+			j.Plan.Report(finding.PluginKept.New("the plugin " + plugin.Name + " stays installed"))
 		}
 	}
 	return j.saveRegistry(r)
@@ -295,10 +295,7 @@ func (j *Job) Marketplaces(ctx context.Context) (all []Marketplace, err error) {
 func (j *Job) readable(ctx context.Context, r *registry, name string) *catalog {
 	c, err := j.catalog(ctx, name, r.Marketplaces[name])
 	if err != nil {
-		j.Plan.Report(finding.Finding{
-			Code: "marketplace-unreadable", Severity: finding.Warning, Message: "the marketplace " + name + " cannot be read: " + err.Error(),
-			Fix: "Update or remove it with `pantheon plugin marketplace`.",
-		})
+		j.Plan.Report(finding.MarketplaceUnreadable.New("the marketplace " + name + " cannot be read: " + err.Error()))
 		return nil
 	}
 	return c

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/install"
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/suggest"
@@ -40,8 +41,8 @@ func (j *Job) Install(ctx context.Context, typed string, access []install.Access
 		return nil, err
 	}
 	if old, taken := w.Lock.Plugins[p.name]; taken && (old.Marketplace != p.record.Marketplace || old.Marketplace == "" && old.Source != p.record.Source) {
-		return nil, problem("name-taken", "", "Run `pantheon plugin remove "+p.name+"` first.",
-			"there is a plugin called %s already, from %s", p.name, cmp.Or(old.Marketplace, old.Source))
+		return nil, finding.NameTaken.Newf("there is a plugin called %s already, from %s", p.name, cmp.Or(old.Marketplace, old.Source)).
+			WithFix("Run `pantheon plugin remove " + p.name + "` first.")
 	}
 	if err := p.install(access, j.Invoked); err != nil {
 		return nil, err
@@ -95,7 +96,8 @@ func offering(name string, catalogs []*catalog) (from origin, err error) {
 			continue
 		}
 		if from.market != nil {
-			return from, problem("ambiguous-plugin", "", "Say which, as in "+name+"@"+c.name+".", "both %s and %s have a plugin %s", from.market.name, c.name, name)
+			return from, finding.AmbiguousPlugin.Newf("both %s and %s have a plugin %s", from.market.name, c.name, name).
+				WithFix("Say which, as in " + name + "@" + c.name + ".")
 		}
 		from = origin{market: c, entry: entry, source: c.source}
 	}
@@ -103,12 +105,14 @@ func offering(name string, catalogs []*catalog) (from origin, err error) {
 	case from.market != nil:
 		return from, nil
 	case len(catalogs) == 0:
-		return from, problem("unknown-plugin", "", "Run `pantheon plugin marketplace add SOURCE`, or give a folder or git URL.", "there is no plugin %q, and no marketplace to look in", name)
+		return from, finding.UnknownPlugin.Newf("there is no plugin %q, and no marketplace to look in", name).
+			WithFix("Run `pantheon plugin marketplace add SOURCE`, or give a folder or git URL.")
 	case slices.Contains(catalogs, nil):
-		return from, problem("unknown-plugin", "", "`pantheon plugin marketplace list` says why.", "there is no plugin %q, but a marketplace cannot be read", name)
+		return from, finding.UnknownPlugin.Newf("there is no plugin %q, but a marketplace cannot be read", name).
+			WithFix("`pantheon plugin marketplace list` says why.")
 	}
-	return from, problem("unknown-plugin", "", "`pantheon plugin list --available` shows them, and `pantheon plugin marketplace update` looks for new ones.",
-		"there is no plugin %q%s", name, suggest.Hint(name, known))
+	return from, finding.UnknownPlugin.Newf("there is no plugin %q%s", name, suggest.Hint(name, known)).
+		WithFix("`pantheon plugin list --available` shows them, and `pantheon plugin marketplace update` looks for new ones.")
 }
 
 // load fetches a plugin and reads its manifest.
@@ -196,7 +200,7 @@ func (j *Job) reinstall(names []string, load func(w *install.Workspace, name str
 			return nil, err
 		}
 		if p.name != name {
-			return nil, problem("plugin-renamed", "", "Remove it, and install that.", "the plugin %s is now called %s", name, p.name)
+			return nil, finding.PluginRenamed.Newf("the plugin %s is now called %s", name, p.name)
 		}
 		if err := p.install(nil, j.Invoked); err != nil {
 			return nil, err
@@ -242,8 +246,8 @@ func installedAs(w *install.Workspace, typed string) (string, install.PluginReco
 	name, marketplace, _ := strings.Cut(typed, "@")
 	record, installed := w.Lock.Plugins[name]
 	if !installed || marketplace != "" && marketplace != record.Marketplace {
-		return name, record, problem("unknown-plugin", "", "`pantheon plugin list` shows the plugins; --project and --global choose where to look.",
-			"the %s config has no plugin %q%s", w.Scope.Name(), typed, suggest.Hint(typed, slices.Collect(maps.Keys(w.Lock.Plugins))))
+		return name, record, finding.UnknownPlugin.Newf("the %s config has no plugin %q%s", w.Scope.Name(), typed, suggest.Hint(typed, slices.Collect(maps.Keys(w.Lock.Plugins)))).
+			WithFix("`pantheon plugin list` shows the plugins; --project and --global choose where to look.")
 	}
 	return name, record, nil
 }

@@ -37,7 +37,7 @@ func (p *plugin) install(access []install.Access, invoked string) error {
 		return p.nothingToInstall()
 	}
 	if len(servers) == 0 && len(access) > 0 {
-		return problem("no-servers", "", "Leave --agent out.", "%s has no server to give to an agent", p.name)
+		return finding.NoServers.Newf("%s has no server to give to an agent", p.name)
 	}
 	if err := p.writePrompts(prompts, old); err != nil {
 		return err
@@ -83,7 +83,7 @@ func mergedAccess(old, more []install.Access) []install.Access {
 }
 
 func (p *plugin) nothingToInstall() error {
-	refusal := problem("nothing-to-install", p.label, "", "has no server, skill, command or agent that OpenCode can use")
+	refusal := finding.NothingToInstall.At(p.label, 0, "has no server, skill, command or agent that OpenCode can use")
 	for _, f := range p.w.Findings {
 		if f.Severity == finding.Warning {
 			refusal.Message += "; " + f.Message
@@ -97,7 +97,7 @@ func (p *plugin) writePrompts(prompts []prompt, old install.PluginRecord) error 
 	names, from := map[string][]string{}, map[string]string{}
 	for _, t := range prompts {
 		if other, taken := from[t.files[0].Path]; taken {
-			return problem("name-taken", t.from, "", "would be the %s %s, as would %s", t.kind, t.name, other)
+			return finding.NameTaken.Atf(t.from, 0, "would be the %s %s, as would %s", t.kind, t.name, other)
 		}
 		if err := p.checkFree(t, old); err != nil {
 			return err
@@ -122,9 +122,9 @@ func (p *plugin) checkFree(t prompt, old install.PluginRecord) error {
 	rel, _ := filepath.Rel(p.w.Scope.Root, file) // it is below the root
 	switch {
 	case data != nil && p.w.Lock.Files[filepath.ToSlash(rel)].Owner != owner(p.name):
-		return problem("name-taken", file, fix, "there is a %s called %s already", t.kind, t.name)
+		return finding.NameTaken.Atf(file, 0, "there is a %s called %s already", t.kind, t.name).WithFix(fix)
 	case t.kind == "agent" && !slices.Contains(old.Agents, t.name) && p.w.HasAgent(t.name):
-		return problem("name-taken", "", fix, "there is an agent called %s already", t.name)
+		return finding.NameTaken.Newf("there is an agent called %s already", t.name).WithFix(fix)
 	}
 	return nil
 }
@@ -230,15 +230,13 @@ func (p *plugin) advise(old install.PluginRecord) {
 		if key == "allowed-tools" {
 			meaning = "; it approves nothing here, and the agent in use keeps its own rules"
 		}
-		p.report(finding.Note, "untranslated", "", 0, "%q is left out of %s%s", key, strings.Join(p.dropped[key], ", "), meaning)
+		p.w.Report(finding.Untranslated.Newf("%q is left out of %s%s", key, strings.Join(p.dropped[key], ", "), meaning).WithSeverity(finding.Note))
 	}
 	namesCache := slices.ContainsFunc(opencode.Entries(p.w.Main().Root()), func(e opencode.Entry) bool {
 		return strings.Contains(e.Value.JSON(), strings.Trim(jsonc.NewString(p.home).JSON(), `"`))
 	})
 	if namesCache && old.Digest == "" && !p.w.Scope.Global {
-		p.w.Report(finding.Finding{
-			Code: "absolute-command", Severity: finding.Note, File: p.w.Main().Path, Message: "names the plugin's folder on this machine",
-			Fix: "On another one, run `pantheon plugin install`; or install it with --global instead.",
-		})
+		p.w.Report(finding.AbsoluteCommand.At(p.w.Main().Path, 0, "names the plugin's folder on this machine").
+			WithFix("On another one, run `pantheon plugin install`; or install it with --global instead."))
 	}
 }

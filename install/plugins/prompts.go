@@ -39,7 +39,7 @@ func (p *plugin) prompts() (all []prompt, err error) {
 		}
 		names := p.markdownIn(kind, places)
 		if kind == "agents" && len(names) > maxAgents {
-			return nil, problem("too-large", p.label, "", "has %d agents; the limit is %d", len(names), maxAgents)
+			return nil, finding.TooLarge.Atf(p.label, 0, "has %d agents; the limit is %d", len(names), maxAgents)
 		}
 		for _, name := range names {
 			translated, err := p.prompt(kind, name)
@@ -110,16 +110,16 @@ func (p *plugin) prompt(kind, file string) ([]prompt, error) {
 	}
 	doc, err := frontmatter.Parse(data)
 	if err != nil {
-		p.report(finding.Warning, "prompt-skipped", p.place(file), 0, "is left out, since its limits cannot be read: %v", err)
+		p.w.Report(finding.PromptSkipped.Atf(p.place(file), 0, "is left out, since its limits cannot be read: %v", err))
 		return nil, nil
 	}
 	fields, own := doc.Fields, strings.TrimSuffix(path.Base(file), path.Ext(file))
 	if kind == "agents" && fields.Len() == 0 {
-		p.report(finding.Warning, "prompt-skipped", p.place(file), 0, "is left out, since it has no frontmatter to say what the agent may do")
+		p.w.Report(finding.PromptSkipped.At(p.place(file), 0, "is left out, since it has no frontmatter to say what the agent may do"))
 		return nil, nil
 	}
 	if kind != "agents" && len(toolList(cmp.Or(fields.Get("disallowed-tools"), fields.Get("disallowedTools")))) > 0 {
-		p.report(finding.Warning, "prompt-skipped", p.place(file), 0, "is left out, since OpenCode can take tools only from an agent")
+		p.w.Report(finding.PromptSkipped.At(p.place(file), 0, "is left out, since OpenCode can take tools only from an agent"))
 		return nil, nil
 	}
 	folder := filepath.Join(p.home, filepath.FromSlash(path.Dir(file)))

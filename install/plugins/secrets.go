@@ -33,17 +33,11 @@ func keepSecretOut(w *install.Workspace, name, text string) string {
 	}
 	for _, pair := range slices.Concat([]string{name + "=" + w.Scope.Env.Get(name)}, slices.Sorted(slices.Values(w.Scope.Env.Vars))) {
 		if variable, value, _ := strings.Cut(pair, "="); value == secret && len(secret) >= shortestSecret && variable != "_" {
-			w.Report(finding.Finding{
-				Code: "secret-referred", Severity: finding.Note, Message: "the value of " + variable + " is a secret, so the config says {env:" + variable + "} instead",
-			})
+			w.Report(finding.SecretReferred.New("the value of " + variable + " is a secret, so the config says {env:" + variable + "} instead"))
 			return strings.TrimSuffix(text, secret) + "{env:" + variable + "}"
 		}
 	}
-	w.Report(finding.Finding{
-		Code: "literal-secret", Severity: finding.Warning, File: w.Main().Path,
-		Message: "gets a literal secret, in " + cmp.Or(name, "the command or URL"),
-		Fix:     "Export it as a variable, and write {env:NAME} in its place.",
-	})
+	w.Report(finding.LiteralSecret.At(w.Main().Path, 0, "gets a literal secret, in "+cmp.Or(name, "the command or URL")))
 	return text
 }
 

@@ -52,7 +52,7 @@ func (p *plugin) declaredServers() (map[string]declared, error) {
 			case value.Kind() != jsonc.String:
 				err = take(d.file, value)
 			case slices.Contains([]string{".mcpb", ".dxt"}, path.Ext(value.Text())):
-				p.report(finding.Warning, "untranslated", d.file, value.Line(), "the bundle %s is not installed", value.Text())
+				p.w.Report(finding.Untranslated.Atf(d.file, value.Line(), "the bundle %s is not installed", value.Text()))
 				continue
 			case err == nil:
 				err = takeFile(name)
@@ -69,7 +69,7 @@ func (p *plugin) declaredServers() (map[string]declared, error) {
 func (p *plugin) servers() ([]Server, error) {
 	all, err := p.declaredServers()
 	if len(all) > maxServers {
-		return nil, problem("too-large", p.label, "", "has %d servers; the limit is %d", len(all), maxServers)
+		return nil, finding.TooLarge.Atf(p.label, 0, "has %d servers; the limit is %d", len(all), maxServers)
 	}
 	var servers []Server
 	for _, key := range slices.Sorted(maps.Keys(all)) {
@@ -79,11 +79,11 @@ func (p *plugin) servers() ([]Server, error) {
 			return nil, broken
 		}
 		if err != nil {
-			p.report(finding.Warning, "server-skipped", d.file, d.Line(), "%s is left out: %v", server.Name, err)
+			p.w.Report(finding.ServerSkipped.Atf(d.file, d.Line(), "%s is left out: %v", server.Name, err))
 			continue
 		}
 		if slices.ContainsFunc(servers, func(other Server) bool { return other.Name == server.Name }) {
-			return nil, at(d.file, d.Line(), problem("name-taken", "", "", "two servers would be called %s", server.Name))
+			return nil, finding.NameTaken.Atf(d.file, d.Line(), "two servers would be called %s", server.Name)
 		}
 		servers = append(servers, server)
 	}
@@ -145,7 +145,7 @@ func (p *plugin) server(d declared) (Server, error) {
 	}
 	for _, member := range fields.Members() {
 		if !slices.Contains(known, member.Key()) && member.Key() != "disabled" || member.Key() == "oauth" && server.Bridged {
-			p.report(finding.Warning, "untranslated", d.file, member.Line(), "%s is installed without its %q", server.Name, member.Key())
+			p.w.Report(finding.Untranslated.Atf(d.file, member.Line(), "%s is installed without its %q", server.Name, member.Key()))
 		}
 	}
 	return server, nil

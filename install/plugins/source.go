@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pantheon/pantheon/install"
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/git"
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/paths"
@@ -97,7 +98,7 @@ func parseSource(env paths.Env, text string) (source, error) {
 	case strings.Contains(place, ":") && !filepath.IsAbs(place):
 		return source{URL: place, Ref: ref}, nil
 	}
-	return source{}, problem("bad-source", "", "Give a folder, a git URL or owner/repo.", "there is no folder %q", redact.Config(text))
+	return source{}, finding.BadSource.Newf("there is no folder %q", redact.Config(text)).WithFix("Give a folder, a git URL or owner/repo.")
 }
 
 func isBare(dir string) bool {
@@ -140,7 +141,7 @@ func (j *Job) fetch(ctx context.Context, s source, commit, below string) (fetche
 	head, err := clone(ctx, repositoryIn(j.env(), dir), s.URL, cmp.Or(commit, s.Ref, "HEAD"), below)
 	if err != nil {
 		said := strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), s.URL, s.String())), " ")
-		return fetched{}, problem("clone-failed", "", "Check the address, and that `git clone` works for it without a prompt.", "cannot clone %s: %s", s, said)
+		return fetched{}, finding.CloneFailed.Newf("cannot clone %s: %s", s, said)
 	}
 	return fetched{dir, head, s.String()}, nil
 }
@@ -195,7 +196,8 @@ func (j *Job) fetchListed(ctx context.Context, listed origin) (_ fetched, below 
 	from := entry.Get("source")
 	field := func(key string) string { return from.Get(key).Text() }
 	refuse := func(format string, args ...any) error {
-		return at(market.file, cmp.Or(from.Line(), entry.Line()), problem("bad-source", "", "Clone the plugin yourself, and install that folder.", format, args...))
+		return finding.BadSource.Atf(market.file, cmp.Or(from.Line(), entry.Line()), format, args...).
+			WithFix("Clone the plugin yourself, and install that folder.")
 	}
 	if from.Kind() == jsonc.String {
 		if below = from.Text(); !strings.HasPrefix(below, ".") && !filepath.IsAbs(below) {

@@ -105,13 +105,13 @@ func (p *plugin) fill(server string, d declared, reference string) string {
 	}
 	if option, isOption := strings.CutPrefix(name, "user_config."); isOption {
 		name, fallback = "CLAUDE_PLUGIN_OPTION_"+strings.ToUpper(option), cmp.Or(fallback, p.optionDefault(option))
-		p.report(finding.Note, "plugin-option", "", 0, "the option %s of %s is read from the variable %s", option, p.name, name)
+		p.w.Report(finding.PluginOption.Newf("the option %s of %s is read from the variable %s", option, p.name, name))
 	}
 	if fallback == "" {
 		return referenceMark + name + "}"
 	}
 	// OpenCode has no defaults, so the choice is made now.
-	choice := finding.Finding{Code: "variable-default", Severity: finding.Warning, File: d.file, Line: d.Line()}
+	choice := finding.VariableDefault.At(d.file, d.Line(), "")
 	if p.w.Scope.Env.Get(name) != "" {
 		choice.Message = fmt.Sprintf("%s uses your %s, and has no default where that is unset", server, name)
 		p.w.Report(choice)

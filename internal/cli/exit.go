@@ -35,13 +35,13 @@ func (a *app) exitCode(root *cli.Command, err error) int {
 	if errors.Is(err, errReported) {
 		return exitProblem
 	}
-	code, cause := exitProblem, finding.Finding{Code: "failed", Severity: finding.Error, Message: err.Error()}
+	code, cause := exitProblem, finding.Failed.New(err.Error())
 	var usage usageError
 	switch {
 	case errors.As(err, &usage):
-		code, cause.Code, cause.Fix = exitUsage, "usage", "See `"+usage.command+" --help`."
+		code, cause.Code, cause.Fix = exitUsage, finding.Usage.Code, "See `"+usage.command+" --help`."
 	case strings.HasPrefix(err.Error(), "No help topic for"):
-		code, cause.Code = exitUsage, "usage"
+		code, cause.Code = exitUsage, finding.Usage.Code
 	default:
 		errors.As(err, &cause)
 	}

@@ -190,7 +190,7 @@ func withClient(ctx context.Context, cmd *cli.Command, server plugins.Configured
 		err = use(ctx, client)
 	}
 	if err != nil {
-		return finding.Finding{Code: "server-failed", Severity: finding.Error, File: server.File, Line: server.Line, Message: server.Name + ": " + server.Masked(err.Error())}
+		return finding.ServerFailed.At(server.File, server.Line, server.Name+": "+server.Masked(err.Error()))
 	}
 	return nil
 }

@@ -166,7 +166,7 @@ func differenceReports(differences []migrate.Difference) []differenceReport {
 }
 
 func stopsConversion(f finding.Finding) bool {
-	return f.Code == install.CodeDecisionDiffers || f.Code == install.CodeSettingLost
+	return f.Is(finding.DecisionDiffers) || f.Is(finding.SettingLost)
 }
 
 func (a *app) printMigration(cmd *cli.Command, m *install.Migration, next string, output []byte) error {

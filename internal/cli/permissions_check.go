@@ -51,7 +51,7 @@ func (a *app) checkPermissions(ctx context.Context, cmd *cli.Command) error {
 	default:
 		a.printFindings(findings)
 	}
-	switch widened := func(f finding.Finding) bool { return f.Code == "access-widened" && f.Severity == finding.Error }; {
+	switch widened := func(f finding.Finding) bool { return f.Is(finding.AccessWidened) && f.Severity == finding.Error }; {
 	case slices.ContainsFunc(findings, widened):
 		a.out.Printf("Access is wider than at %s. If that is meant, give --allow-widening.\n", terminal.Line(cmd.String("base")))
 	case finding.Has(findings, finding.Error):

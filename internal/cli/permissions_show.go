@@ -88,10 +88,7 @@ func idleServers(table *access.Table) []finding.Finding {
 	if idle == nil {
 		return nil
 	}
-	return []finding.Finding{{
-		Code: "server-idle", Severity: finding.Note, Message: "OpenCode does not start " + terminal.List(idle),
-		Fix: "The table has what the rules would give; `pantheon doctor` says why.",
-	}}
+	return []finding.Finding{finding.ServerIdle.New("OpenCode does not start " + terminal.List(idle))}
 }
 
 // printAccess starts another table where the servers would pass the width.

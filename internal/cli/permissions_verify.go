@@ -32,7 +32,7 @@ func (a *app) verifyPermissions(ctx context.Context, cmd *cli.Command) error {
 	defer stop()
 	binary, err := hostrun.Choose(ctx, a.env, cmd.String("opencode-bin"))
 	if errors.Is(err, hostrun.ErrNotInstalled) {
-		return finding.Finding{Code: "host-missing", Severity: finding.Error, Message: err.Error(), Fix: "Install it, or name it with --opencode-bin."}
+		return finding.HostMissing.New(err.Error()).WithSeverity(finding.Error)
 	} else if err != nil {
 		return err
 	}

@@ -23,10 +23,7 @@ func Diagnose(path string, format Format, indexesSound func(*sqlite.Conn) (bool,
 		if sound, err := indexesSound(conn); sound || err != nil {
 			return nil, err
 		}
-		damaged := finding.Finding{
-			Code: "data-index-damaged", Severity: finding.Warning, File: path,
-			Message: "a search index does not match the stored rows, which are whole", Fix: repair,
-		}
+		damaged := finding.DataIndexDamaged.At(path, 0, "a search index does not match the stored rows, which are whole").WithFix(repair)
 		if version < format.Version {
 			damaged.Severity, damaged.Fix = finding.Note, "Nothing to do: the upgrade at first use rebuilds it."
 		}
@@ -42,12 +39,12 @@ func Diagnose(path string, format Format, indexesSound func(*sqlite.Conn) (bool,
 func Finding(path string, err error) finding.Finding {
 	cause := &Error{Kind: ErrUnavailable, Detail: reason(err)}
 	errors.As(err, &cause)
-	f := finding.Finding{Code: "data-unreadable", Severity: finding.Error, File: path, Message: "the file " + cause.Problem(), Fix: cause.Remedy()}
+	f := finding.DataUnreadable.At(path, 0, "the file "+cause.Problem()).WithFix(cause.Remedy())
 	switch {
 	case errors.Is(err, ErrNewer):
-		f.Code = "data-newer"
+		f.Code = finding.DataNewer.Code
 	case errors.Is(err, ErrCorrupt):
-		f.Code = "data-corrupt"
+		f.Code = finding.DataCorrupt.Code
 	case errors.Is(err, ErrBusy):
 		f.Severity = finding.Warning
 	}

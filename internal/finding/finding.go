@@ -34,6 +34,32 @@ func (f Finding) Error() string {
 	return Place(f.File, f.Line) + ": " + f.Message
 }
 
+// Is reports whether the finding is of that Kind.
+func (f Finding) Is(kind error) bool {
+	k, ok := kind.(Kind)
+	return ok && k.Code == f.Code
+}
+
+// WithFix is the finding with another remedy.
+func (f Finding) WithFix(fix string) Finding {
+	f.Fix = fix
+	return f
+}
+
+// WithSeverity is the finding with another severity.
+func (f Finding) WithSeverity(severity Severity) Finding {
+	f.Severity = severity
+	return f
+}
+
+// Checked is the finding as `permissions check` and `doctor` weigh it.
+func (f Finding) Checked() Finding {
+	if slices.ContainsFunc(failsCheck, func(k Kind) bool { return f.Is(k) }) {
+		f.Severity = Error
+	}
+	return f
+}
+
 // Place is `file:line`, or the file alone when the line is not known.
 func Place(file string, line int) string {
 	if line == 0 {

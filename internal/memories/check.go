@@ -26,10 +26,10 @@ func Check(env paths.Env) []finding.Finding {
 		return findings
 	}
 	for _, path := range ChromaStores(env) {
-		findings = append(findings, checkSource(path, used, "data-import-waiting", "pantheon memory import")...)
+		findings = append(findings, checkSource(path, used, finding.DataImportWaiting, "pantheon memory import")...)
 	}
 	for _, path := range otherDatabases(env, used) {
-		findings = append(findings, checkSource(path, used, "data-not-in-use", fmt.Sprintf("pantheon memory import %q", filepath.ToSlash(path)))...)
+		findings = append(findings, checkSource(path, used, finding.DataNotInUse, fmt.Sprintf("pantheon memory import %q", filepath.ToSlash(path)))...)
 	}
 	return findings
 }
@@ -71,7 +71,7 @@ func otherDatabases(env paths.Env, used string) (others []string) {
 	return others
 }
 
-func checkSource(source, used, code, command string) []finding.Finding {
+func checkSource(source, used string, kind finding.Kind, command string) []finding.Finding {
 	records, err := ReadSource(source)
 	if errors.As(err, new(finding.Finding)) {
 		return nil // it holds no memories of ours
@@ -88,10 +88,7 @@ func checkSource(source, used, code, command string) []finding.Finding {
 	if missing == 0 {
 		return nil
 	}
-	return []finding.Finding{{
-		Code: code, Severity: finding.Warning, File: source,
-		Message: "holds " + Count(missing) + " that no agent can find", Fix: "Run `" + command + "`.",
-	}}
+	return []finding.Finding{kind.At(source, 0, "holds "+Count(missing)+" that no agent can find").WithFix("Run `" + command + "`.")}
 }
 
 // countMissing is how many of the records an import would add, in a file of any generation.

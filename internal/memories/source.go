@@ -72,7 +72,7 @@ func ReadSource(path string) ([]Record, error) {
 }
 
 func refusal(file string, line int, message, fix string) error {
-	return finding.Finding{Code: "import-refused", Severity: finding.Error, File: file, Line: line, Message: message, Fix: fix}
+	return finding.ImportRefused.At(file, line, message).WithFix(fix)
 }
 
 func readDatabase(conn *sqlite.Conn) ([]Record, error) {

@@ -217,7 +217,5 @@ func (l *Loader) appendFile(layers []Layer, file string, parse func([]byte) Laye
 }
 
 func unreadable(file string, err error) Layer {
-	return Layer{Path: file, Err: finding.Finding{
-		Code: "unreadable", Severity: finding.Error, File: file, Message: err.Error(), Fix: "Make it readable, or move it away.",
-	}}
+	return Layer{Path: file, Err: finding.Unreadable.At(file, 0, err.Error()).WithFix("Make it readable, or move it away.")}
 }

@@ -55,7 +55,7 @@ func (a *AgentFile) seenFields() *jsonc.Node {
 // ParseConfig reads a config, whose root must be an object or missing. The error is a finding.Finding.
 func ParseConfig(file string, data []byte) (*jsonc.Document, error) {
 	doc, err := jsonc.Parse(data)
-	refusal := finding.Finding{Code: "config-syntax", Severity: finding.Error, File: file, Fix: "Correct the file and run the command again."}
+	refusal := finding.ConfigSyntax.At(file, 0, "").WithFix("Correct the file and run the command again.")
 	var syntax *jsonc.SyntaxError
 	switch {
 	case errors.As(err, &syntax):
@@ -75,10 +75,7 @@ func ConfigLayer(file string, data []byte) Layer {
 		return Layer{Path: file, Err: err}
 	}
 	if doc.Root == nil && len(data) > 0 {
-		return Layer{Path: file, Err: finding.Finding{
-			Code: "config-syntax", Severity: finding.Error, File: file, Line: 1,
-			Message: "holds only blanks or comments", Fix: "Put {} in it.",
-		}}
+		return Layer{Path: file, Err: finding.ConfigSyntax.At(file, 1, "holds only blanks or comments").WithFix("Put {} in it.")}
 	}
 	return Layer{Path: file, Config: doc.Root}
 }
@@ -95,7 +92,7 @@ func AgentLayer(file, name string, data []byte) Layer {
 
 // FrontmatterProblem is the finding for an error of package frontmatter.
 func FrontmatterProblem(file string, err error) finding.Finding {
-	problem := finding.Finding{Code: "agent-syntax", Severity: finding.Error, File: file, Message: strings.TrimPrefix(err.Error(), file+" ")}
+	problem := finding.AgentSyntax.At(file, 0, strings.TrimPrefix(err.Error(), file+" "))
 	var place *frontmatter.Error
 	if errors.As(err, &place) {
 		problem.Line, problem.Message = place.Line, "cannot read the frontmatter: "+place.Reason

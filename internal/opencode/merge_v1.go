@@ -73,11 +73,7 @@ func (s *Setup) mergeV1() {
 		}
 		s.report(true, r.bad...)
 		for _, key := range V2RuleKeys(config) {
-			s.report(true, finding.Finding{
-				Code: "v2-key-on-v1", Severity: finding.Error, File: layer.Path, Line: key.Line(),
-				Message: `OpenCode 1 does not start with a "permissions" key`,
-				Fix:     "Use OpenCode 2, or run `pantheon migrate --to v1`.",
-			})
+			s.report(true, finding.V2KeyOnV1.At(layer.Path, key.Line(), `OpenCode 1 does not start with a "permissions" key`))
 		}
 	}
 	for name, d := range primaries {

@@ -1,7 +1,6 @@
 package opencode
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
@@ -64,9 +63,7 @@ type reader struct {
 }
 
 func (r *reader) reject(line int, fix, format string, args ...any) {
-	r.bad = append(r.bad, finding.Finding{
-		Code: "bad-value", Severity: finding.Error, File: r.file, Line: line, Message: fmt.Sprintf(format, args...), Fix: fix,
-	})
+	r.bad = append(r.bad, finding.BadValue.Atf(r.file, line, format, args...).WithFix(fix))
 }
 
 func (r *reader) rule(action, resource string, value *jsonc.Node, line int) permissions.Rules {

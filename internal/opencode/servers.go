@@ -1,8 +1,6 @@
 package opencode
 
 import (
-	"fmt"
-
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/permissions"
@@ -26,10 +24,7 @@ func (s *Setup) mergeServers(layer Layer) {
 			continue
 		}
 		if reason, fatal := s.refusalOf(entry); reason != "" {
-			s.report(fatal, finding.Finding{
-				Code: "entry-invalid", Severity: finding.Error, File: layer.Path, Line: entry.Line(),
-				Message: fmt.Sprintf("server %s %s", entry.Key(), reason), Fix: "Correct the entry, or remove it.",
-			})
+			s.report(fatal, finding.EntryInvalid.Atf(layer.Path, entry.Line(), "server %s %s", entry.Key(), reason))
 			continue
 		}
 		// Flat entries come first. They win on V1, and native ones on V2.

@@ -85,8 +85,7 @@ func (f Folder) Settings() (Settings, error) {
 	}
 	settings, line, err := parseSettings(text)
 	if err != nil {
-		return settings, finding.Finding{Code: "service-settings", Severity: finding.Error, File: f.Path(SettingsFile), Line: line,
-			Message: err.Error(), Fix: "Mend that line; docs/service.md lists the settings."}
+		return settings, finding.ServiceSettings.At(f.Path(SettingsFile), line, err.Error())
 	}
 	here := f.env
 	here.Dir = f.Dir

@@ -1,7 +1,6 @@
 package persistence
 
 import (
-	"fmt"
 	"time"
 
 	"zombiezen.com/go/sqlite"
@@ -34,11 +33,8 @@ func Check(env paths.Env, options tool.Options) []finding.Finding {
 			unreadable.Severity = finding.Warning
 			findings = append(findings, unreadable)
 		} else if count > 0 {
-			findings = append(findings, finding.Finding{
-				Code: "data-not-in-use", Severity: finding.Warning, File: other,
-				Message: fmt.Sprintf("holds %s (checkpoints or active goals), but this project uses %s", terminal.Count(count, "live row"), env.Short(used)),
-				Fix:     "To use this file instead, add --project-db and its path to the pantheon-persistence command.",
-			})
+			findings = append(findings, finding.DataNotInUse.Atf(other, 0,
+				"holds %s (checkpoints or active goals), but this project uses %s", terminal.Count(count, "live row"), env.Short(used)))
 		}
 	}
 	return findings

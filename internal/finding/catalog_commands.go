@@ -1,0 +1,44 @@
+package finding
+
+// A command refuses, or leaves a note.
+var (
+	Usage              = Kind{Code: "usage", Severity: Error, Manual: "The command line is wrong, or the message gives the cause."}
+	Failed             = Kind{Code: "failed", Severity: Error}
+	NoSuchFile         = Kind{Code: "no-such-file", Severity: Error}
+	Interrupted        = Kind{Code: "interrupted", Severity: Note, Manual: "A change did not finish. The next command that changes files takes it back, and a `restore` then undoes no more than that."}
+	RestoreInterrupted = Kind{Code: "restore-interrupted", Severity: Note, Fix: "Another `pantheon restore` undoes the change before it."}
+	LockDamaged        = Kind{Code: "lock-damaged", Severity: Error, Fix: "Take it back from version control or with `pantheon restore --force`; after a merge conflict, keep either side and install again.", Manual: "Take `pantheon.lock` back from version control, or upgrade Pantheon."}
+	LockNewer          = Kind{Code: "lock-newer", Severity: Error, Fix: "Upgrade Pantheon."}
+	LockMissing        = Kind{Code: "lock-missing", Severity: Warning, Fix: "If you have that lock, run `pantheon restore` and put it back; commit it with the config.", Manual: "Without the lock, an earlier install's rules count as yours. Put it back, and commit it with the config."}
+	SettingsRemoved    = Kind{Code: "settings-removed", Severity: Note, Manual: "An entry went with settings of yours, which the backup keeps."}
+	BaseUnknown        = Kind{Code: "base-unknown", Severity: Error, Fix: "Fetch it first; in GitHub Actions, give actions/checkout `fetch-depth: 0`.", Manual: "git does not have the revision given to `--base`. Fetch it."}
+	PackMissing        = Kind{Code: "pack-missing", Severity: Error, Fix: "Give --pack the folder that holds agents/, or --pack '' to stop using one.", Manual: "The folder given to `--pack` has no `agents/*.md`."}
+	FormConflict       = Kind{Code: "form-conflict", Severity: Error, Fix: "Run `pantheon migrate --to v1` first, or give --opencode-version auto.", Manual: "An agent under `agents` cannot take V1 rules. Run `pantheon migrate --to v1` first."}
+	UnknownAgent       = Kind{Code: "unknown-agent", Severity: Error, Fix: "`pantheon agents list` shows the agents.", Manual: "See `pantheon agents list`, or install first."}
+	AgentNotInstalled  = Kind{Code: "agent-not-installed", Severity: Error, Fix: "Run `pantheon install` first."}
+	FileExists         = Kind{Code: "file-exists", Severity: Error, Fix: "Edit it, or replace it with --force.", Manual: "`eject` or `restore` would overwrite your work. `--force` does so."}
+	ChangedSince       = Kind{Code: "changed-since", Severity: Error}
+	AgentKept          = Kind{Code: "agent-kept", Severity: Note, Fix: "Rename or remove it, and install again.", Manual: "It is yours, or has your edits, so it stays."}
+	FileKept           = Kind{Code: "file-kept", Severity: Note}
+	EntryKept          = Kind{Code: "entry-kept", Severity: Warning}
+	RulesKept          = Kind{Code: "rules-kept", Severity: Note}
+	DataKept           = Kind{Code: "data-kept", Severity: Note}
+	NoBackup           = Kind{Code: "no-backup", Severity: Warning, Manual: "What `--force` replaced is in no backup on this machine."}
+	AbsoluteCommand    = Kind{Code: "absolute-command", Severity: Note, Manual: "Put `pantheon` on PATH and install again, so that the config can be committed."}
+	NotOnPath          = Kind{Code: "not-on-path", Severity: Note}
+	NoMCP              = Kind{Code: "no-mcp", Severity: Note, Manual: "Entries are left alone, as chosen before. `--no-mcp=false` registers them."}
+	HidesGlobal        = Kind{Code: "hides-global", Severity: Note, Manual: "The project's agent or entry is used instead of your global one."}
+	Leftover           = Kind{Code: "leftover", Severity: Note, Manual: "Remains of the Python release. See [Switching](switching.md)."}
+	LegacyPlugin       = Kind{Code: "legacy-plugin", Severity: Note}
+	OriginalAgents     = Kind{Code: "original-agents", Severity: Note, Fix: "`pantheon install --builtin --force` backs them up and replaces them."}
+	DiffersFromBuiltin = Kind{Code: "differs-from-builtin", Severity: Note}
+	OptionDropped      = Kind{Code: "option-dropped", Severity: Warning}
+	TransportScope     = Kind{Code: "transport-scope", Severity: Error, Fix: "Run `pantheon install --global --transport http`.", Manual: "`--transport http` needs the global scope, a loopback service and entries whose settings can move to it."}
+	ServiceTokensOnly  = Kind{Code: "service-tokens-only", Severity: Error, Fix: "Stay with --transport stdio, which shares its data, or run the service on loopback without a public URL."}
+	NotCarried         = Kind{Code: "not-carried", Severity: Error, Fix: "Change that, or stay with --transport stdio."}
+	ServiceVariable    = Kind{Code: "service-variable", Severity: Note}
+	HostTrust          = Kind{Code: "host-trust", Severity: Note, Manual: "Another MCP host needs your consent or a project, or its config is unread or broken."}
+	HostProject        = Kind{Code: "host-project", Severity: Note, Fix: "To tie one to a project, set PANTHEON_PROJECT in its env."}
+	EntryUnread        = Kind{Code: "entry-unread", Severity: Note, Fix: "You can delete them."}
+	ConfigInvalid      = Kind{Code: "config-invalid", Severity: Error}
+)
