@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -68,20 +69,20 @@ func compare(before, after *opencode.Setup, calls []call, named, defaults *diffe
 
 func (c comparison) agent(p agentPair) {
 	if p.before.agent == nil || p.after.agent == nil {
-		all := call{permissions.Any, permissions.Any}
-		c.named.add(p.name, differenceKey{all, p.before.judge(all.action).decide(all), p.after.judge(all.action).decide(all)})
+		all := call{Action: permissions.Any, Resource: permissions.Any}
+		c.named.add(p.name, differenceKey{all, p.before.judge(all.Action).decide(all), p.after.judge(all.Action).decide(all)})
 		return
 	}
 	for rest := c.calls; len(rest) > 0; {
-		action, count := rest[0].action, 1
-		for count < len(rest) && rest[count].action == action {
+		name, count := rest[0].Action, 1
+		for count < len(rest) && rest[count].Action == name {
 			count++
 		}
-		before, after := p.before.judge(action), p.after.judge(action)
-		v, known := c.last[action]
+		before, after := p.before.judge(name), p.after.judge(name)
+		v, known := c.last[name]
 		if !known || !slices.Equal(v.before.rules, before.rules) || !slices.Equal(v.after.rules, after.rules) {
 			v = newVerdict(before, after, rest[:count])
-			c.last[action] = v
+			c.last[name] = v
 		}
 		for _, key := range v.named {
 			c.named.add(p.name, key)
@@ -101,7 +102,7 @@ func newVerdict(before, after judge, calls []call) verdict {
 		case key.before.Effect == key.after.Effect:
 		case before.concerns(c) || after.concerns(c):
 			v.named = append(v.named, key)
-		case c.action != readResource || c.resource != permissions.Any:
+		case c.Action != action.ReadResource || c.Resource != permissions.Any:
 			v.defaults = append(v.defaults, key)
 		}
 	}
@@ -114,14 +115,14 @@ type judge struct {
 	rules permissions.Rules
 }
 
-func (r reading) judge(action string) judge {
+func (r reading) judge(name string) judge {
 	j := judge{reading: r}
 	if r.agent == nil {
 		return j
 	}
-	action = call{action: action}.on(r.host).action
+	name = call{Action: name}.On(r.host).Action
 	for _, rule := range r.agent.Rules {
-		if !onOneHost(rule) && permissions.Match(rule.Action, action) {
+		if !onOneHost(rule) && permissions.Match(rule.Action, name) {
 			j.rules = append(j.rules, rule)
 		}
 	}
@@ -132,8 +133,7 @@ func (j judge) decide(c call) Decision {
 	if j.agent == nil {
 		return Decision{Host: j.host}
 	}
-	c = c.on(j.host)
-	rule := j.rules.Decide(c.action, c.resource)
+	rule := c.Decide(j.host, j.rules)
 	return Decision{j.host, rule.Effect, rule.Source}
 }
 
@@ -143,10 +143,10 @@ func (j judge) concerns(c call) bool {
 		if rule.Source.File == "" {
 			return false
 		}
-		if c.action == readResource {
-			return callOf(rule) == c
+		if c.Action == action.ReadResource {
+			return opencode.CallOf(rule) == c
 		}
-		return c.resource == permissions.Any || permissions.Match(rule.Resource, c.resource)
+		return c.Resource == permissions.Any || permissions.Match(rule.Resource, c.Resource)
 	})
 }
 
@@ -174,14 +174,14 @@ func (d *differences) add(agent string, key differenceKey) {
 		d.places, d.seen = map[differenceKey]int{}, map[agentDifference]bool{}
 	}
 	// One line says it when both hosts read the old files alike, or when the whole action differs alike.
-	cell, whole := agentDifference{agent, c, before.Effect, after.Effect}, agentDifference{agent, call{c.action, permissions.Any}, before.Effect, after.Effect}
+	cell, whole := agentDifference{agent, c, before.Effect, after.Effect}, agentDifference{agent, call{Action: c.Action, Resource: permissions.Any}, before.Effect, after.Effect}
 	if d.seen[cell] || d.seen[whole] {
 		return
 	}
 	d.seen[cell] = true
 	if _, known := d.places[key]; !known {
 		d.places[key] = len(d.list)
-		d.list = append(d.list, Difference{Action: c.action, Resource: c.resource, Before: before, After: after})
+		d.list = append(d.list, Difference{Action: c.Action, Resource: c.Resource, Before: before, After: after})
 	}
 	d.list[d.places[key]].Agents = append(d.list[d.places[key]].Agents, agent)
 }

@@ -2,11 +2,11 @@ package migrate
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -73,57 +73,28 @@ func Compare(before, after []File) []Difference {
 	return changed.list
 }
 
-// call is an action, by OpenCode 2's name, and a resource. A pattern stands for what only it matches.
-type call struct{ action, resource string }
-
-// readResource is how OpenCode 2 gates an MCP server's resources; OpenCode 1 has "read" with mcp:SERVER:URI.
-const readResource = "opencode_read_mcp_resource"
-
-func callOf(rule permissions.Rule) call {
-	if resource, ok := strings.CutPrefix(rule.Resource, "mcp:"); ok && rule.Action == "read" {
-		return call{readResource, resource}
-	}
-	return call{permissions.V2.Action(rule.Action), rule.Resource}
-}
-
-func (c call) on(host permissions.Host) call {
-	switch {
-	case host == permissions.V2:
-		return c
-	case c.action == readResource:
-		return call{"read", "mcp:" + c.resource}
-	}
-	return call{permissions.Key(c.action), c.resource}
-}
+// call is short for the type that both files use throughout.
+type call = opencode.Call
 
 // onOneHost is true for the hosts' own rules about something that the other host does not have.
 func onOneHost(rule permissions.Rule) bool {
 	return rule.Source.File == "" && (rule.Action == "edit" && rule.Resource != permissions.Any ||
-		slices.Contains([]string{"doom_loop", "plan_enter", "plan_exit", "todowrite", "list", "browser"}, rule.Action) || rule.Resource == "browser")
+		action.Find(rule.Action).Is(action.OneHost) || rule.Resource == "browser")
 }
 
-// callsNamedIn gives every named action each resource of the rules that can apply to it.
+// callsNamedIn are the samples for the rules that every host could have, sorted by action.
 func callsNamedIn(setups []*opencode.Setup) []call {
-	named, actions := map[call]bool{}, map[string]bool{}
+	var named []call
 	for _, setup := range setups {
 		for _, name := range setup.AgentNames() {
 			for _, rule := range setup.Agents[name].Rules {
 				if !onOneHost(rule) && rule.Action != deadAction {
-					named[callOf(rule)], actions[callOf(rule).action] = true, true
+					named = append(named, opencode.CallOf(rule))
 				}
 			}
 		}
 	}
-	calls := maps.Clone(named)
-	for action := range actions {
-		calls[call{action, permissions.Any}] = true
-		for c := range named {
-			if c.resource != permissions.Any && (permissions.Match(c.action, action) || permissions.Match(c.action, permissions.Key(action))) {
-				calls[call{action, c.resource}] = true
-			}
-		}
-	}
-	return slices.SortedFunc(maps.Keys(calls), func(a, b call) int {
-		return cmp.Or(strings.Compare(a.action, b.action), strings.Compare(a.resource, b.resource))
+	return slices.SortedFunc(slices.Values(opencode.Samples(named, false)), func(a, b call) int {
+		return cmp.Or(strings.Compare(a.Action, b.Action), strings.Compare(a.Resource, b.Resource))
 	})
 }

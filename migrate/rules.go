@@ -6,6 +6,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -144,7 +145,7 @@ func (c *converter) listToObject(holder *jsonc.Node) int {
 
 // withoutPatterns gives an action that OpenCode 1 judges as a whole the strictest effect of its rules.
 func (c *converter) withoutPatterns(group permissions.Rules, elements []*jsonc.Item) permissions.Rules {
-	if !slices.Contains([]string{"todowrite", "question", "webfetch", "websearch", "doom_loop"}, group[0].Action) {
+	if !action.Find(group[0].Action).Is(action.NoPatterns) {
 		return group
 	}
 	for i, rule := range slices.Backward(group) {

@@ -1,8 +1,11 @@
 package permissions
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/pantheon/pantheon/internal/opencode/action"
 )
 
 // Host is a major version of OpenCode.
@@ -18,28 +21,19 @@ func (h Host) String() string { return fmt.Sprintf("OpenCode %d", int(h)) }
 
 // Action is the action that the host means by a key of a `permission` object.
 func (h Host) Action(key string) string {
-	if h == V2 {
-		switch key {
-		case "bash":
-			return "shell"
-		case "task":
-			return "subagent"
-		case "write", "patch", "apply_patch":
-			return "edit"
-		}
+	if h == V1 {
+		return key
 	}
-	return key
+	known := action.Find(key)
+	return cmp.Or(known.V2, known.Key)
 }
 
 // Key is the key of a `permission` object that gives a V2 action to both hosts.
-func Key(action string) string {
-	switch action {
-	case "shell":
-		return "bash"
-	case "subagent":
-		return "task"
+func Key(name string) string {
+	if known := action.Find(name); known.V2 == name {
+		return known.Key
 	}
-	return action
+	return name
 }
 
 // Renamed returns the rules with each action passed through rename, such as V2.Action or Key.

@@ -1,6 +1,10 @@
 package permissions
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/pantheon/pantheon/internal/opencode/action"
+)
 
 // Server is an MCP server's name in the config.
 type Server string
@@ -25,7 +29,7 @@ func hostSpelling(name string) string {
 func (s Server) ResourceRules() Rules {
 	return Rules{
 		{Action: "read", Resource: "mcp:" + string(s) + ":*", Effect: Deny},
-		{Action: "opencode_read_mcp_resource", Resource: string(s) + ":*", Effect: Deny},
+		{Action: action.ReadResource, Resource: string(s) + ":*", Effect: Deny},
 		{Action: "opencode_list_mcp_resources", Resource: string(s), Effect: Deny},
 	}
 }

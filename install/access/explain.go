@@ -8,15 +8,14 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/suggest"
 	"github.com/pantheon/pantheon/permissions"
 )
 
 // HostActions are the hosts' own, as the keys of a `permission` object.
-func HostActions() []string {
-	return strings.Fields("bash edit read task webfetch websearch glob grep list skill lsp question todowrite external_directory doom_loop")
-}
+func HostActions() []string { return action.Common.Keys() }
 
 // Explanation is one host's decision on one call.
 type Explanation struct {
@@ -47,10 +46,7 @@ func Explain(env paths.Env, setups []*opencode.Setup, agent, tool, resource stri
 	}
 	declared := declaration(env, agent)
 	var all []Explanation
-	for _, setup := range setups {
-		if setup.Agents[agent] == nil {
-			continue
-		}
+	for _, setup := range opencode.Table(setups).Having(agent) {
 		e, rules := Explanation{Host: setup.Host}, setup.RulesOf(agent)
 		e.Action, e.Resource = c.on(setup.Host)
 		e.Winner = rules.Decide(e.Action, e.Resource)
@@ -105,7 +101,7 @@ func findCall(setups []*opencode.Setup, agent, name, resource string) (call, err
 			}
 		}
 	}
-	key := permissions.Key(permissions.V2.Action(name))
+	key := action.Find(name).Key
 	if !slices.Contains(known, key) {
 		return call{}, fmt.Errorf("there is no tool or action %q%s", name, suggest.Hint(name, known))
 	}
@@ -116,15 +112,12 @@ func findCall(setups []*opencode.Setup, agent, name, resource string) (call, err
 }
 
 // on spells the call as a host judges it.
-func (c call) on(host permissions.Host) (action, resource string) {
-	switch {
-	case c.server == "":
+func (c call) on(host permissions.Host) (string, string) {
+	if c.server == "" {
 		return host.Action(c.tool), c.resource
-	case c.tool == ReadResource:
-		gate := opencode.ResourceGate(host, c.server)
-		return gate.Action, gate.Resource
 	}
-	return c.server.Action("") + c.tool, permissions.Any
+	spelled := opencode.ToolCall(c.server, c.tool).On(host)
+	return spelled.Action, spelled.Resource
 }
 
 // declaration is the agent as the project, or else the global install, declares it; nil when neither writes its rules.
@@ -142,11 +135,9 @@ func declaration(env paths.Env, name string) *install.Agent {
 
 // Scopes are those that apply in env: the project, if there is one, and then the global one.
 func Scopes(env paths.Env) (scopes []install.Scope) {
-	if root, found := env.FindProject(); found {
-		scopes = append(scopes, install.Scope{Env: env, Root: root})
-	}
-	if global, err := install.GlobalScope(env); err == nil {
-		scopes = append(scopes, global)
+	found, _ := env.Scopes(nil, env.Dir) // without a home there is no global one
+	for _, scope := range found {
+		scopes = append(scopes, install.Scope(scope))
 	}
 	return scopes
 }

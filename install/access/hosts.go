@@ -1,7 +1,6 @@
 package access
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
@@ -17,7 +16,7 @@ func Resolve(env paths.Env, only permissions.Host) ([]*opencode.Setup, []finding
 	var setups []*opencode.Setup
 	for _, host := range opencode.Hosts() {
 		if only == 0 || only == host {
-			setups = append(setups, loader.Resolve(host))
+			setups = append(setups, withToolset(loader.Resolve(host), loader.Files, env, Scopes(env)...))
 		}
 	}
 	problems := Problems(setups)
@@ -40,7 +39,7 @@ func Starting(setups []*opencode.Setup) []*opencode.Setup {
 }
 
 // HostName is "OpenCode 1" or "OpenCode 2".
-func HostName(host permissions.Host) string { return fmt.Sprintf("OpenCode %d", host) }
+func HostName(host permissions.Host) string { return host.String() }
 
 // Problems are what the hosts refuse or skip, each once, with what each host does about it.
 func Problems(setups []*opencode.Setup) (found []finding.Finding) {

@@ -4,6 +4,7 @@
 package access
 
 import (
+	"cmp"
 	"maps"
 	"net"
 	"net/url"
@@ -22,7 +23,7 @@ import (
 )
 
 // ReadResource is the host's tool through which agents use a server that has only resources.
-const ReadResource = "read_mcp_resource"
+const ReadResource = opencode.ReadResource
 
 var catalog = sync.OnceValue(servers.Catalog)
 
@@ -91,71 +92,36 @@ type Server struct {
 }
 
 // Servers are the five, and then every other that one of the hosts starts.
-func Servers(setups []*opencode.Setup) []Server {
+func Servers(setups []*opencode.Setup) (all []Server) {
+	table, toolset := opencode.Table(setups), ""
 	others := map[string]bool{}
 	for _, setup := range setups {
+		toolset = cmp.Or(toolset, setup.Toolset)
 		for name := range setup.Servers {
-			if _, ours := Ours(name); !ours && Runs(setup, name) {
+			if _, ours := Ours(name); !ours && setup.Runs(name) {
 				others[name] = true
 			}
 		}
 	}
-	var all []Server
 	for _, server := range catalog() {
-		all = append(all, ourColumn(server, setups))
+		tools := server.ToolNames(toolset)
+		if len(tools) == 0 {
+			tools = []string{ReadResource}
+		}
+		all = append(all, Server{permissions.Server(server.Key()), tools, table.Runs(server.Key())})
 	}
-	names := slices.Sorted(maps.Keys(others))
-	for _, name := range names {
-		all = append(all, Server{Name: permissions.Server(name), Tools: namedTools(setups, name, names), Runs: true})
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		all = append(all, Server{permissions.Server(name), table.NamedTools(permissions.Server(name), table.Agents()...), true})
 	}
 	return all
 }
 
 // Runs reports whether the host starts, or connects to, a server of that name.
-func Runs(setup *opencode.Setup, name string) bool {
-	server, known := setup.Servers[name]
-	return known && server.Enabled && server.Defined()
-}
-
-func ourColumn(server tool.Server, setups []*opencode.Setup) Server {
-	column, toolset := Server{Name: permissions.Server(server.Key())}, ""
-	for _, setup := range setups {
-		column.Runs = column.Runs || Runs(setup, server.Key())
-		if options, _ := Serves(setup.Servers[server.Key()].Entry); options.Toolset == tool.Full {
-			toolset = tool.Full
-		}
-	}
-	if column.Tools = server.ToolNames(toolset); len(column.Tools) == 0 {
-		column.Tools = []string{ReadResource}
-	}
-	return column
-}
-
-func namedTools(setups []*opencode.Setup, server string, all []string) []string {
-	prefix := permissions.Server(server).Action("")
-	named := map[string]bool{permissions.Any: true}
-	for _, setup := range setups {
-		for _, agent := range setup.Agents {
-			for _, rule := range agent.Rules {
-				name, below := strings.CutPrefix(rule.Action, prefix)
-				if below && name != "" && !named[name] && !slices.ContainsFunc(all, func(other string) bool {
-					longer := permissions.Server(other).Action("")
-					return len(longer) > len(prefix) && strings.HasPrefix(rule.Action, longer)
-				}) {
-					named[name] = true
-				}
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(named))
-}
+func Runs(setup *opencode.Setup, name string) bool { return setup.Runs(name) }
 
 // Decide is the rule that wins when an agent with these rules uses a tool of the server.
 func (s Server) Decide(setup *opencode.Setup, rules permissions.Rules, name string) permissions.Rule {
-	if name == ReadResource {
-		return setup.ReadsResources(rules, s.Name)
-	}
-	return rules.Decide(s.Name.Action("")+name, permissions.Any)
+	return opencode.ToolCall(s.Name, name).Decide(setup.Host, rules)
 }
 
 // callName is a tool as people know it: one of ours needs no server.

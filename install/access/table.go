@@ -34,13 +34,7 @@ type Difference struct {
 }
 
 // AgentNames are the agents that any of the hosts has, sorted.
-func AgentNames(setups []*opencode.Setup) (names []string) {
-	for _, setup := range setups {
-		names = append(names, setup.AgentNames()...)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
+func AgentNames(setups []*opencode.Setup) []string { return opencode.Table(setups).Agents() }
 
 func requireAgent(setups []*opencode.Setup, name string) error {
 	names := AgentNames(setups)
@@ -66,8 +60,8 @@ func NewTable(setups []*opencode.Setup, agent string) (*Table, error) {
 	return t, nil
 }
 
-func (t *Table) addRow(setups []*opencode.Setup, agent string) {
-	having := slices.DeleteFunc(slices.Clone(setups), func(s *opencode.Setup) bool { return s.Agents[agent] == nil })
+func (t *Table) addRow(setups opencode.Table, agent string) {
+	having := setups.Having(agent)
 	if len(having) < len(setups) {
 		difference := Difference{Agent: agent, V1: "present", V2: "absent"}
 		if having[0].Host == permissions.V2 {
@@ -79,32 +73,23 @@ func (t *Table) addRow(setups []*opencode.Setup, agent string) {
 	for _, server := range t.Servers {
 		row[server.Name] = map[string]permissions.Effect{}
 		for _, tool := range server.Tools {
-			first, last := server.effect(having[0], agent, tool), server.effect(having[len(having)-1], agent, tool)
+			loosest, each := setups.Cell(agent, server.Name, tool)
+			first, last := each[0], each[len(each)-1]
 			if first != last && server.byDefault(having, agent, tool) {
 				t.OnlyV1 = append(t.OnlyV1, agent)
 			} else if first != last {
 				t.Differences = append(t.Differences, Difference{agent, server.Name, tool, string(first), string(last)})
 			}
-			if row[server.Name][tool] = first; last.Looser(first) {
-				row[server.Name][tool] = last
-			}
+			row[server.Name][tool] = loosest
 		}
 	}
 	t.Agents[agent] = row
 }
 
-// effect is deny on a host that does not start a server which the other does.
-func (s Server) effect(setup *opencode.Setup, agent, tool string) permissions.Effect {
-	if s.Runs && !Runs(setup, string(s.Name)) {
-		return permissions.Deny
-	}
-	return s.Decide(setup, setup.RulesOf(agent), tool).Effect
-}
-
 // byDefault reports whether no file has a say: the hosts' own explore agents differ on resources in every install.
 func (s Server) byDefault(setups []*opencode.Setup, agent, tool string) bool {
 	return tool == ReadResource && !slices.ContainsFunc(setups, func(setup *opencode.Setup) bool {
-		return s.Decide(setup, setup.RulesOf(agent), tool).Source.File != "" || Runs(setup, string(s.Name)) != s.Runs
+		return setup.Decide(agent, s.Name, tool).Source.File != "" || Runs(setup, string(s.Name)) != s.Runs
 	})
 }
 

@@ -36,13 +36,16 @@ func (g Gain) Finding() finding.Finding {
 // Gains compares a scope's own layers in earlier files with those in each of the later ones.
 func Gains(scope install.Scope, earlier opencode.Files, later ...opencode.Files) (gains []Gain) {
 	seen := map[[2]string]bool{}
+	resolve := func(loader *opencode.Loader, host permissions.Host) *opencode.Setup {
+		return withToolset(loader.ResolvePlaces(host, scope.Places(host)), loader.Files, scope.Env, scope)
+	}
 	// An effect that comes from {env:…} or {file:…} may be either.
 	for _, assume := range []permissions.Effect{permissions.Allow, permissions.Deny} {
 		before, assumed := opencode.Loader{Files: earlier, Assume: assume}, false
 		for _, files := range later {
 			after := opencode.Loader{Files: files, Assume: assume}
 			for _, host := range opencode.Hosts() {
-				for _, gain := range gainsOn(before.ResolvePlaces(host, scope.Places(host)), after.ResolvePlaces(host, scope.Places(host))) {
+				for _, gain := range gainsOn(resolve(&before, host), resolve(&after, host)) {
 					if key := [2]string{gain.Agent, gain.Call}; !seen[key] {
 						seen[key], gains = true, append(gains, gain)
 					}
@@ -99,8 +102,13 @@ func otherGains(agent string, before, after permissions.Rules, servers []Server)
 	if slices.EqualFunc(before, after, alike) {
 		return nil
 	}
+	var named []opencode.Call
+	for _, rule := range slices.Concat(before, after) {
+		// A final " *" only gives an action a second key.
+		named = append(named, opencode.Call{Action: strings.TrimSuffix(rule.Action, " *"), Resource: rule.Resource})
+	}
 	seen := map[[2]permissions.Rule]bool{}
-	for _, probe := range probes(slices.Concat(before, after)) {
+	for _, probe := range opencode.Samples(named, true) {
 		if slices.ContainsFunc(servers, func(s Server) bool { return s.owns(probe) }) {
 			continue
 		}
@@ -120,41 +128,7 @@ func otherGains(agent string, before, after permissions.Rules, servers []Server)
 }
 
 // owns reports whether the server's column already judges the call.
-func (s Server) owns(probe permissions.Rule) bool {
+func (s Server) owns(probe opencode.Call) bool {
 	return strings.HasPrefix(probe.Action, s.Name.Action("")) || slices.Contains(s.Tools, ReadResource) &&
 		slices.ContainsFunc(s.Name.ResourceRules(), func(gate permissions.Rule) bool { return gate.Resource == probe.Resource })
-}
-
-// probes are calls that tell the rules apart: each rule's own patterns, and then one that two rules share.
-func probes(rules permissions.Rules) (calls permissions.Rules) {
-	seen := map[permissions.Rule]bool{}
-	add := func(action, resource string) {
-		// A final " *" only gives an action a second key.
-		if call := (permissions.Rule{Action: strings.TrimSuffix(action, " *"), Resource: resource}); !seen[call] {
-			seen[call], calls = true, append(calls, call)
-		}
-	}
-	for _, rule := range rules {
-		add(rule.Action, rule.Resource)
-	}
-	own := slices.Clone(calls)
-	for _, a := range own {
-		for _, b := range own {
-			if a.Overlaps(b) {
-				add(shared(a.Action, b.Action), shared(a.Resource, b.Resource))
-			}
-		}
-	}
-	return calls
-}
-
-// shared is a name that both patterns match, where one is easily found.
-func shared(a, b string) string {
-	if permissions.Match(b, a) {
-		return a
-	}
-	if star := strings.LastIndexByte(a, '*'); star >= 0 {
-		return a[:star] + b + a[star+1:]
-	}
-	return a
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/terminal"
 	"github.com/pantheon/pantheon/internal/textfile"
 	"github.com/pantheon/pantheon/permissions"
@@ -175,12 +176,12 @@ func (x *exam) takesWork(agent string) bool {
 
 // beyond names what the target may do and the delegator may not.
 func beyond(setup *opencode.Setup, columns []access.Server, target, delegator permissions.Rules) (names []string) {
-	compare := func(name, action string) {
-		if delegator.Decide(action, permissions.Any).Effect == permissions.Deny && target.Decide(action, permissions.Any).Effect != permissions.Deny {
+	compare := func(name, call string) {
+		if delegator.Decide(call, permissions.Any).Effect == permissions.Deny && target.Decide(call, permissions.Any).Effect != permissions.Deny {
 			names = append(names, name)
 		}
 	}
-	for _, key := range []string{"edit", "bash", "webfetch"} {
+	for _, key := range action.Powerful.Keys() {
 		compare(key, setup.Host.Action(key))
 	}
 	for _, server := range columns {

@@ -81,9 +81,10 @@ func Examine(ctx context.Context, env paths.Env, hosts Hosts, options Options) R
 }
 
 func (x *exam) load() {
-	filled, raw := opencode.Loader{Files: opencode.Disk{}, Env: &x.env}, opencode.Loader{Files: opencode.Disk{}}
+	raw := opencode.Loader{Files: opencode.Disk{}}
 	for _, host := range x.hosts.judged() {
-		x.setups = append(x.setups, filled.Resolve(host))
+		setups, _ := access.Resolve(x.env, host) // checkConfigs reports the problems
+		x.setups = append(x.setups, setups...)
 		for _, layer := range raw.Load(opencode.Places(host, x.env)) {
 			if !slices.ContainsFunc(x.layers, func(l opencode.Layer) bool { return l.Path == layer.Path }) {
 				x.layers = append(x.layers, layer)

@@ -10,6 +10,7 @@ import (
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/suggest"
 	"github.com/pantheon/pantheon/internal/terminal"
 	"github.com/pantheon/pantheon/internal/tool"
@@ -67,7 +68,7 @@ func whyDead(setup *opencode.Setup, rule permissions.Rule) (why, fix string) {
 	switch lower := strings.ToLower(rule.Action); {
 	case rule.Action == "mcp":
 		return `no host evaluates the key "mcp"`, "Run `pantheon migrate`, which writes rules that work."
-	case setup.Host == permissions.V2 && (rule.Action == "bash" || rule.Action == "task"):
+	case action.Find(rule.Action).Key == rule.Action && setup.Host.Action(rule.Action) != rule.Action:
 		return `in a "permissions" list, bash is called shell and task is called subagent`, "Use those names."
 	case lower != rule.Action && slices.Contains(access.HostActions(), lower):
 		return "actions are case-sensitive", "Write it in small letters."

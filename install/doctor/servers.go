@@ -33,11 +33,12 @@ type Handshake struct {
 // trial is one server as a host would start it.
 type trial struct {
 	Handshake
-	entry  opencode.Entry
-	at     place
-	target mcpclient.Target
-	oldSSE bool
-	err    error
+	entry   opencode.Entry
+	at      place
+	target  mcpclient.Target
+	toolset string
+	oldSSE  bool
+	err     error
 }
 
 // trials has one for each server, or two where the hosts start it differently.
@@ -48,7 +49,7 @@ func (x *exam) trials() (all []*trial) {
 				continue
 			}
 			server := setup.Servers[name]
-			t := &trial{Handshake: Handshake{Name: name}, entry: server.Entry, at: x.definedAt(server)}
+			t := &trial{Handshake: Handshake{Name: name}, entry: server.Entry, at: x.definedAt(server), toolset: setup.Toolset}
 			t.target = mcpclient.FromEntry(server.Entry, x.env, filepath.Dir(t.at.File))
 			if !slices.ContainsFunc(all, func(other *trial) bool {
 				return other.Name == name && other.target.URL == t.target.URL && slices.Equal(other.target.Command, t.target.Command)
@@ -192,8 +193,7 @@ func (x *exam) checkTools(t *trial) {
 			"%s speaks only the older SSE transport, which OpenCode 2 does not", t.Name)
 	}
 	if server, named := access.Ours(t.Name); named {
-		options, _ := access.Serves(t.entry)
-		if lacking := without(server.ToolNames(options.Toolset), t.Tools); lacking != nil {
+		if lacking := without(server.ToolNames(t.toolset), t.Tools); lacking != nil {
 			x.report(finding.ServerOutdated, t.at, "%s is not this version of Pantheon: it lacks %s", t.Name, terminal.List(lacking))
 		}
 		return

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -29,19 +30,7 @@ func toolList(value *jsonc.Node) (tools []string) {
 
 // hostActions are OpenCode's permissions for one of Claude Code's own tools.
 func hostActions(tool string) []string {
-	switch strings.ToLower(tool) {
-	case "read":
-		return []string{"read"}
-	case "write", "edit", "multiedit":
-		return []string{"edit"}
-	case "glob", "ls":
-		return []string{"glob", "list"}
-	case "askuserquestion":
-		return []string{"question"}
-	case "bash", "grep", "webfetch", "websearch", "todowrite", "skill", "lsp":
-		return []string{strings.ToLower(tool)}
-	}
-	return nil
+	return action.Keys(func(a action.Action) bool { return slices.Contains(a.Claude, strings.ToLower(tool)) })
 }
 
 // limitsOf turns an agent's tools and disallowedTools into rules. What has no exact equal is denied.
@@ -66,8 +55,8 @@ func (p *plugin) limitsOf(file string, fields *jsonc.Node) permissions.Rules {
 	}
 	for _, tool := range toolList(cmp.Or(fields.Get("disallowedTools"), fields.Get("disallowed-tools"))) {
 		name, pattern := splitTool(tool)
-		for _, action := range append(hostActions(name), p.mcpActions(name)...) {
-			rules = append(rules, permissions.Rule{Action: action, Resource: cmp.Or(commandPattern(name, pattern), permissions.Any), Effect: permissions.Deny})
+		for _, key := range append(hostActions(name), p.mcpActions(name)...) {
+			rules = append(rules, permissions.Rule{Action: key, Resource: cmp.Or(commandPattern(name, pattern), permissions.Any), Effect: permissions.Deny})
 		}
 	}
 	return rules
@@ -75,18 +64,18 @@ func (p *plugin) limitsOf(file string, fields *jsonc.Node) permissions.Rules {
 
 func (p *plugin) allows(tool string) (rules permissions.Rules) {
 	name, pattern := splitTool(tool)
-	for _, action := range p.mcpActions(name) {
+	for _, key := range p.mcpActions(name) {
 		// Listing a tool does not approve it in Claude Code either.
-		rules = append(rules, permissions.Ask.For(action))
+		rules = append(rules, permissions.Ask.For(key))
 	}
 	resource := cmp.Or(commandPattern(name, pattern), permissions.Any)
 	if pattern != "" && resource == permissions.Any {
 		return nil
 	}
-	for _, action := range hostActions(name) {
-		if rules = append(rules, permissions.Rule{Action: action, Resource: resource, Effect: permissions.Allow}); action == "read" {
-			rules = append(rules, permissions.Rule{Action: action, Resource: "*.env", Effect: permissions.Ask},
-				permissions.Rule{Action: action, Resource: "*.env.*", Effect: permissions.Ask})
+	for _, key := range hostActions(name) {
+		if rules = append(rules, permissions.Rule{Action: key, Resource: resource, Effect: permissions.Allow}); key == "read" {
+			rules = append(rules, permissions.Rule{Action: key, Resource: "*.env", Effect: permissions.Ask},
+				permissions.Rule{Action: key, Resource: "*.env.*", Effect: permissions.Ask})
 		}
 	}
 	return rules

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/install"
+	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/mcpclient"
@@ -36,16 +37,12 @@ type Configured struct {
 
 	target func() mcpclient.Target
 	mask   func(text string) string
-	setup  *opencode.Setup
+	table  opencode.Table
 }
 
 // Servers lists what OpenCode would load in env's folder, from every layer.
 func Servers(env paths.Env) ([]Configured, []finding.Finding) {
-	loader := opencode.Loader{Files: opencode.Disk{}, Env: &env}
-	setups := []*opencode.Setup{loader.Resolve(permissions.V1), loader.Resolve(permissions.V2)}
-	if !setups[0].Starts() {
-		setups = setups[1:]
-	}
+	setups, _ := access.Resolve(env, 0) // its findings are about agents too
 	var findings []finding.Finding
 	for _, skipped := range setups[0].Problems {
 		if skipped.Severity = finding.Warning; !strings.HasSuffix(skipped.File, ".md") {
@@ -56,7 +53,7 @@ func Servers(env paths.Env) ([]Configured, []finding.Finding) {
 	for _, setup := range setups {
 		for name, server := range setup.Servers {
 			if first, seen := found[name]; !seen && server.Defined() {
-				found[name] = configured(env, setup, server, sourceOf(name, scopes))
+				found[name] = configured(env, setups, server, sourceOf(name, scopes))
 			} else if seen && first.Enabled != server.Enabled {
 				findings = append(findings, finding.SwitchDiffers.At(first.File, first.Line, "OpenCode 2 does not see the switch of "+name+" as OpenCode 1 does"))
 			}
@@ -71,11 +68,9 @@ func Servers(env paths.Env) ([]Configured, []finding.Finding) {
 
 // workspacesOf are the project and the global scope, as far as they can be read.
 func workspacesOf(env paths.Env) (scopes []*install.Workspace) {
-	for _, find := range []func(paths.Env) (install.Scope, error){install.ProjectScope, install.GlobalScope} {
-		if scope, err := find(env); err == nil {
-			if w, err := install.Open(install.NewPlan(scope)); err == nil {
-				scopes = append(scopes, w)
-			}
+	for _, scope := range access.Scopes(env) {
+		if w, err := install.Open(install.NewPlan(scope)); err == nil {
+			scopes = append(scopes, w)
 		}
 	}
 	return scopes
@@ -101,7 +96,7 @@ func sourceOf(name string, scopes []*install.Workspace) string {
 // owner marks a plugin's files in the lock.
 func owner(plugin string) string { return "plugin " + plugin }
 
-func configured(env paths.Env, setup *opencode.Setup, server opencode.Server, source string) Configured {
+func configured(env paths.Env, table opencode.Table, server opencode.Server, source string) Configured {
 	place, fields := server.Sources[len(server.Sources)-1], server.Value
 	d := opencode.Definition{Cwd: fields.Get("cwd").Text(), Environment: textsOf(fields.Get("environment")), Command: server.Command()}
 	kind := fields.Get("type").Text()
@@ -116,7 +111,7 @@ func configured(env paths.Env, setup *opencode.Setup, server opencode.Server, so
 	d = mapTexts(d, masked)
 	return Configured{
 		Name: server.Key(), Type: kind, Address: address, Command: d.Command, Cwd: d.Cwd, URL: d.URL, Environment: d.Environment, Headers: d.Headers,
-		Source: source, File: place.File, Line: place.Line, Enabled: server.Enabled, setup: setup,
+		Source: source, File: place.File, Line: place.Line, Enabled: server.Enabled, table: table,
 		target: func() mcpclient.Target { return mcpclient.FromEntry(server.Entry, env, filepath.Dir(place.File)) },
 		mask:   func(text string) string { return opencode.Masked(text, fields, env, filepath.Dir(place.File)) },
 	}
@@ -166,15 +161,17 @@ type Use struct {
 	Tools   map[string]permissions.Effect `json:"tools,omitempty"`
 }
 
-// Uses judges, for every agent, the whole server and each tool that a rule names.
+// Uses has, for every agent, the table's cells for the whole server and for each tool that a rule names.
 func (c Configured) Uses() (uses []Use) {
-	server := permissions.Server(c.Name)
-	for _, agent := range c.setup.AgentNames() {
-		rules := c.setup.RulesOf(agent)
-		use := Use{agent, rules.Decide(server.Wildcard(), permissions.Any).Effect, map[string]permissions.Effect{}}
-		for _, rule := range rules {
-			tool, named := strings.CutPrefix(rule.Action, server.Action(""))
-			if effect := rules.Decide(rule.Action, permissions.Any).Effect; named && effect != use.Default {
+	server, whole := permissions.Server(c.Name), permissions.Any
+	if own, ours := access.Ours(c.Name); ours && len(own.Tools) == 0 {
+		whole = opencode.ReadResource
+	}
+	for _, agent := range c.table.Agents() {
+		use := Use{Agent: agent, Tools: map[string]permissions.Effect{}}
+		use.Default, _ = c.table.Cell(agent, server, whole)
+		for _, tool := range c.table.NamedTools(server, agent) {
+			if effect, _ := c.table.Cell(agent, server, tool); effect != use.Default && whole == permissions.Any {
 				use.Tools[tool] = effect
 			}
 		}

@@ -66,8 +66,8 @@ func (a *app) checkPermissions(ctx context.Context, cmd *cli.Command) error {
 
 // checkedScope never falls back from a project to the machine's global config.
 func (a *app) checkedScope(cmd *cli.Command) (install.Scope, error) {
-	if root, found := a.env.FindProject(); found && !cmd.Bool("global") {
-		return install.Scope{Env: a.env, Root: root}, nil
+	if scopes := access.Scopes(a.env); len(scopes) > 0 && !scopes[0].Global && !cmd.Bool("global") {
+		return scopes[0], nil
 	}
 	return a.scope(cmd)
 }

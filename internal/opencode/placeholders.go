@@ -3,10 +3,12 @@ package opencode
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/redact"
 	"github.com/pantheon/pantheon/internal/textfile"
@@ -131,6 +133,6 @@ func (s *Setup) expandHome(env paths.Env) {
 	}
 }
 
-func (s *Setup) expands(action string) bool {
-	return s.Host == permissions.V1 || action == "read" || action == "edit" || action == "external_directory"
+func (s *Setup) expands(name string) bool {
+	return s.Host == permissions.V1 || slices.Contains(action.OnPaths.Keys(), name)
 }

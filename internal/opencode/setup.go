@@ -19,6 +19,8 @@ type Setup struct {
 	SwitchedOff []string
 	// TopLevel are the config's rules for every agent.
 	TopLevel permissions.Rules
+	// Toolset is that of Pantheon's servers here. It takes more than the layers to know, so install/access sets it.
+	Toolset string
 	// Problems are what the host would not accept.
 	Problems []Problem
 }
@@ -90,14 +92,5 @@ func (s *Setup) RulesOf(name string) permissions.Rules {
 
 // ReadsResources decides whether an agent with these rules may read a server's resources.
 func (s *Setup) ReadsResources(rules permissions.Rules, server permissions.Server) permissions.Rule {
-	gate := ResourceGate(s.Host, server)
-	return rules.Decide(gate.Action, gate.Resource)
-}
-
-// ResourceGate is the rule that closes a server's resources on a host.
-func ResourceGate(host permissions.Host, server permissions.Server) permissions.Rule {
-	if host == permissions.V2 {
-		return server.ResourceRules()[1]
-	}
-	return server.ResourceRules()[0]
+	return ToolCall(server, ReadResource).Decide(s.Host, rules)
 }

@@ -40,3 +40,29 @@ func (e Env) IsGlobal(dir string) bool {
 	config, noConfig := e.GlobalConfig()
 	return noHome == nil && Same(dir, home) || noConfig == nil && Same(dir, config)
 }
+
+// Scope is a project, or the global config folder. It converts to an install.Scope.
+type Scope struct {
+	Env    Env
+	Root   string
+	Global bool
+}
+
+// Scopes is the one choice of scopes: the project of each of dirs, where there is one and
+// counts (unless nil) accepts it, and then the global one. The error says why that is missing.
+//
+// The default scope is the first of Scopes(inUse, e.Dir), and the error matters only when there
+// is none. An agent's allowlist is looked for in all of Scopes(inUse, dirs...), in order.
+func (e Env) Scopes(counts func(Scope) bool, dirs ...string) (scopes []Scope, err error) {
+	for _, dir := range dirs {
+		project, found := Scope{Env: Env{Dir: dir, Vars: e.Vars}}, false
+		if project.Root, found = project.Env.FindProject(); found && (counts == nil || counts(project)) {
+			scopes = append(scopes, project)
+		}
+	}
+	root, err := e.GlobalConfig()
+	if err != nil {
+		return scopes, err
+	}
+	return append(scopes, Scope{Env: e, Root: root, Global: true}), nil
+}

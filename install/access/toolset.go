@@ -1,0 +1,51 @@
+package access
+
+import (
+	"slices"
+
+	"github.com/pantheon/pantheon/install"
+	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/servicestate"
+	"github.com/pantheon/pantheon/internal/tool"
+)
+
+// withToolset is the one answer to which tools a setup serves. A stdio entry has the toolset in
+// its command line, and the service in its own setup. With no entry, as after --no-mcp, the
+// scopes' locks have it. A file that cannot be read counts as the full set, so that no tool goes unjudged.
+func withToolset(setup *opencode.Setup, files opencode.Files, env paths.Env, scopes ...install.Scope) *opencode.Setup {
+	for _, server := range catalog() {
+		if len(server.ToolNames(tool.Full)) == len(server.ToolNames("")) {
+			continue
+		}
+		entry := setup.Servers[server.Key()]
+		options, _ := Serves(entry.Entry)
+		full := options.Toolset == tool.Full
+		if entry.Item == nil || !entry.Defined() {
+			full = slices.ContainsFunc(scopes, func(scope install.Scope) bool { return fullInLock(scope, files) })
+		} else if install.ServiceURL(entry.Entry) != "" {
+			full = fullInService(env, server)
+		}
+		if full {
+			setup.Toolset = tool.Full
+		}
+	}
+	return setup
+}
+
+func fullInLock(scope install.Scope, files opencode.Files) bool {
+	if data, err := files.Read(scope.LockPath()); data == nil {
+		return err != nil
+	}
+	w, err := install.Open(install.NewPlanOver(scope, files))
+	return err != nil || w.Lock.Choices != nil && w.Lock.Choices.Toolset == tool.Full
+}
+
+func fullInService(env paths.Env, server tool.Server) bool {
+	state, err := servicestate.In(env)
+	if err != nil {
+		return true
+	}
+	setups, err := state.WatchServers()()
+	return err != nil || setups.ByName[server.Name].Options.Toolset == tool.Full
+}

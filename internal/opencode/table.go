@@ -1,0 +1,113 @@
+package opencode
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pantheon/pantheon/permissions"
+)
+
+// Table is the one table of access: what each agent may do with each server's tools,
+// on one or more hosts. A cell is Setup.Decide; whoever shows or compares access asks here.
+//
+// To hold a setup against what agents declare, ask Setup.Mismatches for each grant.
+// For an agent that declares nothing, ask Setup.Decide with the tool *.
+type Table []*Setup
+
+// Decide is the rule that wins when an agent uses a server's tool, as ToolCall takes it.
+func (s *Setup) Decide(agent string, server permissions.Server, tool string) permissions.Rule {
+	return ToolCall(server, tool).Decide(s.Host, s.RulesOf(agent))
+}
+
+// Runs reports whether the host starts, or connects to, a server of that name.
+func (s *Setup) Runs(name string) bool {
+	server, known := s.Servers[name]
+	return known && server.Enabled && server.Defined()
+}
+
+// Mismatch is a tool for which an agent has another effect than it was granted.
+type Mismatch struct {
+	// Tool is ReadResource for the server's resources.
+	Tool   string
+	Wanted permissions.Effect
+	Got    permissions.Rule
+}
+
+// Mismatches holds an agent's cells for a server's tools against the rules that it was
+// granted. A server with no tools is judged by its resources.
+func (s *Setup) Mismatches(agent string, granted permissions.Rules, server permissions.Server, tools []string) (found []Mismatch) {
+	for _, tool := range tools {
+		if wanted, got := ToolCall(server, tool).Decide(s.Host, granted).Effect, s.Decide(agent, server, tool); wanted != got.Effect {
+			found = append(found, Mismatch{tool, wanted, got})
+		}
+	}
+	if len(tools) > 0 {
+		return found
+	}
+	// Whether reading resources asks first is the user's own affair.
+	wanted, got := granted.Decide(server.Wildcard(), permissions.Any).Effect, s.Decide(agent, server, ReadResource)
+	if (wanted == permissions.Deny) == (got.Effect == permissions.Deny) {
+		return nil
+	}
+	return []Mismatch{{ReadResource, wanted, got}}
+}
+
+// Agents are those that any of the hosts has, sorted.
+func (t Table) Agents() (names []string) {
+	for _, setup := range t {
+		names = append(names, setup.AgentNames()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Having are the hosts that have the agent.
+func (t Table) Having(agent string) Table {
+	return slices.DeleteFunc(slices.Clone(t), func(s *Setup) bool { return s.Agents[agent] == nil })
+}
+
+// Runs reports whether any of the hosts runs the server.
+func (t Table) Runs(name string) bool {
+	return slices.ContainsFunc(t, func(s *Setup) bool { return s.Runs(name) })
+}
+
+// Cell is the effect on each host that has the agent, and the loosest of them.
+// It is deny on a host that does not run a server which another does.
+func (t Table) Cell(agent string, server permissions.Server, tool string) (loosest permissions.Effect, each []permissions.Effect) {
+	loosest = permissions.Deny
+	for _, setup := range t.Having(agent) {
+		effect := permissions.Deny
+		if setup.Runs(string(server)) || !t.Runs(string(server)) {
+			effect = setup.Decide(agent, server, tool).Effect
+		}
+		if each = append(each, effect); effect.Looser(loosest) {
+			loosest = effect
+		}
+	}
+	return loosest, each
+}
+
+// NamedTools are *, and those of a server's tools that a rule of one of the agents names, sorted.
+func (t Table) NamedTools(server permissions.Server, agents ...string) []string {
+	prefix, tools := server.Action(""), []string{permissions.Any}
+	var longer []string // prefixes of running servers that begin with this one's
+	for _, setup := range t {
+		for name := range setup.Servers {
+			if other := permissions.Server(name).Action(""); other != prefix && strings.HasPrefix(other, prefix) && setup.Runs(name) {
+				longer = append(longer, other)
+			}
+		}
+	}
+	for _, setup := range t {
+		for _, agent := range agents {
+			for _, rule := range setup.RulesOf(agent) {
+				tool, below := strings.CutPrefix(rule.Action, prefix)
+				if below && tool != "" && !slices.ContainsFunc(longer, func(other string) bool { return strings.HasPrefix(rule.Action, other) }) {
+					tools = append(tools, tool)
+				}
+			}
+		}
+	}
+	slices.Sort(tools)
+	return slices.Compact(tools)
+}
