@@ -167,19 +167,12 @@ func (r *registrar) update(server tool.Server, entry Entry) error {
 }
 
 func (r *registrar) heal(server tool.Server, entry Entry, python legacy.Python) {
-	options, dropped := python.Options()
-	python.Heal(entry.Entry, r.command(server, options))
+	r.Report(python.Heal(entry.Entry, r.program, r.command(server, nil)[3:]...).In(entry.Config.Path)...)
 	if entry.isRead() {
 		entry.Reshape(entry.Shelf)
 	}
 	r.healed = append(r.healed, python)
 	r.Did("healed", "%-20s %s -> pantheon serve %s", server.Key(), python.Path(), server.Name)
-	if len(dropped) > 0 {
-		r.Report(finding.Finding{
-			Code: "option-dropped", Severity: finding.Warning, File: entry.Config.Path, Line: entry.Line(),
-			Message: "`pantheon serve " + server.Name + "` does not take " + terminal.List(dropped) + ", so that is left out",
-		})
-	}
 }
 
 // complete gives a bare switch the command that it lacks, so that the user's choice holds on both hosts.

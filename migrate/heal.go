@@ -6,6 +6,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
 )
@@ -18,10 +19,11 @@ func Heal(program string, files ...File) (Result, error) {
 	result := newResult(files)
 	err := result.editConfigs(func(e *editor, root *jsonc.Node, _ int) {
 		e.freeNativeShelf(root)
+		healed := map[*jsonc.Item]bool{}
 		for _, entry := range opencode.Entries(root) {
-			e.healPython(root, entry, program)
+			healed[entry.Item] = e.healPython(root, entry, program)
 		}
-		e.adoptIgnored(root)
+		e.adoptIgnored(root, healed)
 	})
 	if err != nil {
 		return Result{}, err
@@ -34,7 +36,7 @@ func RenameScripts(files ...File) (Result, error) {
 	result := newResult(files)
 	err := result.editConfigs(func(e *editor, root *jsonc.Node, _ int) {
 		for _, entry := range opencode.Entries(root) {
-			if python, ok := legacy.RecogniseEntry(entry); ok && legacy.Base(python.Path()) == python.Old {
+			if python, ok := legacy.RecogniseEntry(entry); ok && launch.Base(python.Path()) == python.Old {
 				renamed := strings.TrimSuffix(python.Path(), python.Old) + python.New
 				replaceWord(entry.Value, python.Path(), renamed)
 				e.did("renamed", "%s   %s -> %s", entry.Key(), python.Path(), renamed)
@@ -74,21 +76,24 @@ func (e *editor) noteStarting(entry opencode.Entry) {
 	}
 }
 
-func (e *editor) healPython(root *jsonc.Node, entry opencode.Entry, program string) {
+func (e *editor) healPython(root *jsonc.Node, entry opencode.Entry, program string) bool {
 	python, ok := legacy.RecogniseEntry(entry)
 	if !ok {
-		return
+		return false
 	}
 	if entry.Shelf == opencode.Ignored && isConfigured(root, entry.Key()) {
 		e.dropShadowed(root.Get(entry.Shelf.Path()...), entry.Key())
 		dropIfEmpty(root, entry.Shelf.Path()[0])
-		return
+		return false
 	}
-	kept, dropped := python.Options()
-	python.Heal(entry, slices.Concat([]string{program, "serve", python.Server}, kept))
 	e.did("healed", "%s   %s -> pantheon serve %s", entry.Key(), python.Path(), python.Server)
-	if len(dropped) > 0 {
-		e.note(finding.OptionDropped, entry.Item, "`pantheon serve` does not take "+strings.Join(dropped, ", ")+", which is left out")
+	e.noteAll(python.Heal(entry, program))
+	return true
+}
+
+func (e *editor) noteAll(notes legacy.Notes) {
+	for _, note := range notes {
+		e.note(note.Kind, note.Setting, note.Message)
 	}
 }
 

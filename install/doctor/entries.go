@@ -9,6 +9,7 @@ import (
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/terminal"
@@ -173,9 +174,9 @@ func (x *exam) checkFields(entry written) {
 		x.explained[entry.Key()] = true
 		x.report(finding.EntryTransport.WithFix("Use the server's http(s) address."), entry.place(), "OpenCode cannot reach %s over a WebSocket", entry.Key())
 	}
-	command := entry.Command()
-	if _, named := access.Ours(entry.Key()); !named && len(command) > 2 && command[1] == "serve" && strings.TrimSuffix(legacy.Base(command[0]), ".exe") == "pantheon" {
-		if server, err := servers.Find(command[2]); err == nil {
+	command, serves := launch.Parse(entry.Command())
+	if _, named := access.Ours(entry.Key()); !named && serves && command.NamesPantheon() {
+		if server, err := servers.Find(command.Server); err == nil {
 			x.report(finding.EntryDuplicate.WithFix("Remove it, and run `pantheon install`."), entry.place(),
 				"%s starts %s under another name, which the rules for %s do not limit", entry.Key(), server.Key(), permissions.Server(server.Key()).Wildcard())
 		}

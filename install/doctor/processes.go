@@ -8,7 +8,7 @@ import (
 
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/legacy"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/process"
 	"github.com/pantheon/pantheon/internal/terminal"
@@ -68,7 +68,7 @@ func describe(env paths.Env, info process.Info, server string) Process {
 	parent, running := process.Find(info.Parent)
 	// On Windows an orphan keeps naming its parent's id, which a younger process may now have.
 	if running = running && !parent.Started.After(info.Started); running && len(parent.Args) > 0 {
-		p.ParentName = legacy.Base(parent.Args[0])
+		p.ParentName = launch.Base(parent.Args[0])
 	}
 	// A parent of 0 lies outside our container.
 	p.Orphan = info.Parent != 0 && (!running || adopts(parent.PID, p.ParentName))

@@ -13,6 +13,7 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/mcpclient"
 	"github.com/pantheon/pantheon/internal/opencode"
@@ -134,8 +135,9 @@ func (x *exam) startable(all []*trial) (rest []*trial) {
 			rest = append(rest, t)
 			continue
 		}
+		_, serves := launch.Parse(t.target.Command)
 		// As written, since a placeholder may stand for a secret.
-		c := cause{append(t.entry.Command(), "")[0], t.at.File, access.IsOurs(t.entry) || x.isWrapper(t) && slices.Index(t.target.Command, "serve") == 1}
+		c := cause{append(t.entry.Command(), "")[0], t.at.File, access.IsOurs(t.entry) || x.isWrapper(t) && serves}
 		if missing.add(c, t.Name); len(missing.names[c]) == 1 {
 			first[c] = t.at
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/tool"
 	"github.com/pantheon/pantheon/servers"
@@ -37,7 +38,7 @@ func (h Host) Own(scope install.Scope, program string, options Options) (own []S
 			entry.passed = append(entry.passed, "OPENCODE_API_KEY", "PANTHEON_OPENCODE_API_KEY",
 				"PANTHEON_VISION_API_KEY", "PANTHEON_VISION_BASE_URL", "PANTHEON_VISION_MODEL", "PANTHEON_VISION_TIMEOUT")
 		}
-		if entry.Command = options.command(program, server, nil); h.knowsWorkspace(scope) {
+		if entry.Command = options.command(server, launch.New(program, server.Name)); h.knowsWorkspace(scope) {
 			entry.Environment = map[string]string{"PANTHEON_PROJECT": "${workspaceFolder}"}
 		}
 		own = append(own, entry)
@@ -50,26 +51,14 @@ func (h Host) knowsWorkspace(scope install.Scope) bool {
 }
 
 // command keeps the arguments that an entry has, but for those that the options replace.
-func (o Options) command(program string, server tool.Server, kept []string) []string {
-	if o.Toolset != nil && len(server.ToolNames(*o.Toolset)) == len(server.ToolNames("")) {
-		o.Toolset = new(string)
+func (o Options) command(server tool.Server, command launch.Command) []string {
+	if o.Toolset != nil {
+		command = command.With(launch.Toolset, launch.ToolsetFor(server, *o.Toolset))
 	}
-	return slices.Concat([]string{program, "serve", server.Name}, withFlag(withFlag(kept, "--toolset", o.Toolset), "--agent", o.Agent))
-}
-
-func withFlag(args []string, flag string, value *string) []string {
-	at := slices.Index(args, flag)
-	if value == nil || at >= 0 && at+1 < len(args) && args[at+1] == *value {
-		return args
+	if o.Agent != nil {
+		command = command.With(launch.Agent, *o.Agent)
 	}
-	if args = slices.Clone(args); at >= 0 {
-		args = slices.Delete(args, at, min(at+2, len(args)))
-	}
-	args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, flag+"=") })
-	if *value == "" {
-		return args
-	}
-	return append(args, flag, *value)
+	return command.Words()
 }
 
 // Fragment is the text that gives the host these servers.

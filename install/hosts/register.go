@@ -4,10 +4,11 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
@@ -91,14 +92,13 @@ func (e *edit) register(program string, options Options) error {
 			added++
 			err = e.host.add(e.file, own)
 		case isPython:
-			kept, dropped := python.Options()
+			command, notes := python.Successor(jsonc.Member(own.Name, nil).At(entry.line), program)
 			e.Did("healed", "%-20s %s -> pantheon serve %s", own.Name, python.Path(), server.Name)
-			if len(dropped) > 0 {
-				e.Report(finding.OptionDropped.At(e.path, entry.line, "`pantheon serve "+server.Name+"` does not take "+strings.Join(dropped, ", ")+", so that is left out"))
-			}
-			err = e.file.setCommand(own.Name, options.command(program, server, kept), python.DropsCwd())
+			e.Report(notes.In(e.path)...)
+			err = e.file.setCommand(own.Name, options.command(server, command), python.DropsCwd())
 		case e.servesPantheon(own.Name, entry):
-			if command := options.command(program, server, entry.command[3:]); !slices.Equal(command, entry.command) {
+			old, _ := launch.Parse(entry.command)
+			if command := options.command(server, launch.New(program, server.Name, old.Arguments...)); !slices.Equal(command, entry.command) {
 				updated++
 				err = e.file.setCommand(own.Name, command, false)
 			}
@@ -125,9 +125,8 @@ func (e *edit) register(program string, options Options) error {
 }
 
 func (e *edit) servesPantheon(name string, entry found) bool {
-	command := entry.command
-	return len(command) >= 3 && command[1] == "serve" && name == "pantheon-"+command[2] &&
-		(slices.Contains(e.record.Servers, name) || strings.HasPrefix(strings.ToLower(legacy.Base(command[0])), "pantheon"))
+	command, ok := launch.Parse(entry.command)
+	return ok && command.Serves(name) && (slices.Contains(e.record.Servers, name) || command.NamesPantheon())
 }
 
 func (e *edit) count(verb string, n int) {

@@ -13,6 +13,7 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/bridge"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/redact"
 )
@@ -90,7 +91,7 @@ func (s Server) forHosts(w *install.Workspace, invoked string) (opencode.Definit
 		return s.Definition, nil
 	}
 	program, err := w.Program(invoked)
-	return opencode.Definition{Command: []string{program, "serve", "bridge", s.URL}, Environment: bridge.Environment(s.Headers)}, err
+	return opencode.Definition{Command: launch.New(program, "bridge", s.URL).Words(), Environment: bridge.Environment(s.Headers)}, err
 }
 
 func isWebSocket(address string) bool {

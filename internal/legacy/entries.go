@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/opencode"
 )
 
@@ -22,9 +22,9 @@ type Script struct {
 func Scripts() []Script {
 	return []Script{
 		{"resources", "mcp_resources_server.py", "mcp_resources.py", nil},
-		{"code-mode", "code_mode_server.py", "code_mode.py", []string{"--scripts-dir"}},
+		{"code-mode", "code_mode_server.py", "code_mode.py", []string{launch.ScriptsDir}},
 		{"memory", "memory_mcp_server.py", "memory_mcp.py", nil},
-		{"persistence", "mcp_persistence_server.py", "mcp_persistence.py", []string{"--project-db", "--global-db"}},
+		{"persistence", "mcp_persistence_server.py", "mcp_persistence.py", []string{launch.ProjectDB, launch.GlobalDB}},
 		{"vision", "pantheon_vision_server.py", "pantheon_vision.py", nil},
 	}
 }
@@ -40,7 +40,7 @@ type Python struct {
 // Recognise tells a Python server by its name and its script together.
 func Recognise(name string, command []string, cwd string) (Python, bool) {
 	for _, script := range Scripts() {
-		at := slices.IndexFunc(command, func(word string) bool { return Base(word) == script.Old || Base(word) == script.New })
+		at := slices.IndexFunc(command, func(word string) bool { return launch.Base(word) == script.Old || launch.Base(word) == script.New })
 		if name == "pantheon-"+script.Server && at >= 0 {
 			return Python{script, command, at, cwd}, true
 		}
@@ -54,7 +54,7 @@ func RecogniseEntry(entry opencode.Entry) (Python, bool) {
 }
 
 // Base is the last part of a path of any system.
-func Base(file string) string { return file[strings.LastIndexAny(file, `/\`)+1:] }
+func Base(file string) string { return launch.Base(file) }
 
 // Path is the script as the command names it.
 func (p Python) Path() string { return p.Command[p.At] }
@@ -65,20 +65,16 @@ func (p Python) Runtime() string { return join(p.Cwd, p.Path(), "../..") }
 // Options are the arguments that `pantheon serve` takes too, with paths that no
 // longer depend on the script's place, and the names of those that it does not take.
 func (p Python) Options() (kept, dropped []string) {
-	for args := p.Command[p.At+1:]; len(args) > 0; args = args[1:] {
-		flag, value, joined := strings.Cut(args[0], "=")
-		if !slices.Contains(p.options, flag) || !joined && len(args) == 1 {
-			if strings.HasPrefix(flag, "-") {
-				dropped = append(dropped, flag)
+	for _, argument := range launch.Split(p.Command[p.At+1:]) {
+		flag, value := argument.Flag, argument.Value
+		if !slices.Contains(p.options, flag) {
+			if word, _, _ := strings.Cut(argument.Words[0], "="); strings.HasPrefix(word, "-") {
+				dropped = append(dropped, word)
 			}
 			continue
 		}
-		if !joined {
-			args = args[1:]
-			value = args[0]
-		}
 		base := p.Cwd
-		if flag == "--project-db" {
+		if flag == launch.ProjectDB {
 			base = p.Runtime()
 		}
 		if !isRooted(value) {
@@ -92,36 +88,6 @@ func (p Python) Options() (kept, dropped []string) {
 // DropsCwd reports whether the cwd served only to find the script, and would hide the real project from the server.
 func (p Python) DropsCwd() bool {
 	return !isRooted(p.Path()) || join(p.Cwd) == p.Runtime() || join(p.Cwd) == "."
-}
-
-// Heal makes the entry run command instead, and keeps the rest of what the user set.
-func (p Python) Heal(entry opencode.Entry, command []string) {
-	fields := entry.Value
-	if p.DropsCwd() {
-		fields.Delete("cwd")
-	}
-	fields.Delete("args")
-	SetCommand(entry, command)
-	if env := fields.Member("env"); env != nil && entry.Shelf == opencode.Ignored && fields.Member("environment") == nil {
-		env.Rename("environment")
-	}
-}
-
-// SetCommand makes an entry a local one that runs command.
-func SetCommand(entry opencode.Entry, command []string) {
-	fields := entry.Value
-	if fields.Member("type") == nil {
-		fields.Insert(0, jsonc.Member("type", jsonc.NewString("local")))
-	} else if fields.Get("type").Text() != "local" {
-		fields.Set("type", jsonc.NewString("local"))
-	}
-	if now, _ := fields.Get("command").Strings(); slices.Equal(now, command) {
-		return
-	}
-	if member := fields.Member("command"); member != nil {
-		fields.Annotate(member, member.Value.Comments()...)
-	}
-	fields.Set("command", jsonc.NewStrings(command...))
 }
 
 // isRooted is true for a path of any system that needs no working directory.

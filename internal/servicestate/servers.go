@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/tool"
@@ -28,20 +29,13 @@ type Variable struct {
 }
 
 // SetupFrom reads the words that follow `pantheon serve NAME`.
-func SetupFrom(arguments []string) (setup ServerSetup, err error) {
-	for ; len(arguments) > 0; arguments = arguments[1:] {
-		flag, value, joined := strings.Cut(arguments[0], "=")
-		option := setup.Options.ByFlag()[flag]
-		if option == nil || !joined && len(arguments) < 2 {
-			return setup, fmt.Errorf("the service does not take the argument %q", flag)
-		}
-		if !joined {
-			arguments = arguments[1:]
-			value = arguments[0]
-		}
-		*option = value
+func SetupFrom(arguments []string) (ServerSetup, error) {
+	options, others := launch.Command{Arguments: arguments}.Options()
+	if len(others) > 0 {
+		flag, _, _ := strings.Cut(others[0], "=")
+		return ServerSetup{}, fmt.Errorf("the service does not take the argument %q", flag)
 	}
-	return setup, nil
+	return ServerSetup{Options: options}, nil
 }
 
 // Set adds a variable, or changes it in its place.
@@ -63,7 +57,7 @@ func (s ServerSetup) In(service paths.Env) (paths.Env, tool.Options) {
 	for _, variable := range s.Environment {
 		env = env.With(variable.Name + "=" + opencode.Expand(variable.Value, service, config))
 	}
-	for _, option := range s.Options.ByFlag() {
+	for _, option := range launch.Fields(&s.Options) {
 		*option = opencode.Expand(*option, service, config)
 	}
 	return env, s.Options
@@ -75,7 +69,7 @@ func (s ServerSetup) CheckPaths(service paths.Env) error {
 		return strings.HasPrefix(pair, "PANTHEON_HOME=") || strings.HasPrefix(pair, "PANTHEON_PROJECT=")
 	})})
 	named := map[string]string{
-		"--global-db": options.GlobalDB, "--scripts-dir": options.ScriptsDir,
+		launch.GlobalDB: options.GlobalDB, launch.ScriptsDir: options.ScriptsDir,
 		"PANTHEON_HOME": env.Get("PANTHEON_HOME"), "PANTHEON_PROJECT": env.Get("PANTHEON_PROJECT"),
 	}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
