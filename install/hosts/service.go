@@ -3,6 +3,7 @@ package hosts
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"net"
 	"net/netip"
 	"net/url"
@@ -70,11 +71,17 @@ func (h Host) bearer(scope install.Scope, state servicestate.Folder, tokensOnly,
 	case include && tokensOnly:
 		return "", "", errors.New("the service is open to others, so it refuses the local secret; leave out --include-credential, and use " + source)
 	case include:
-		secret, err := state.Secret()
+		secret, err := state.ReadSecret()
+		if errors.Is(err, fs.ErrNotExist) {
+			err = errors.New("there is no local secret yet; `pantheon service start` makes it")
+		}
 		return secret, "It holds the local secret, which can do everything: keep it out of projects and version control.", err
 	case h.Name == OpenCode && scope.Global && !tokensOnly:
-		_, err := state.Secret() // OpenCode 1 does not start while a {file:…} is missing
-		return state.SecretPlaceholder(), "`pantheon install --global --transport http` writes it for you.", err
+		advice = "`pantheon install --global --transport http` writes it for you."
+		if _, err = state.ReadSecret(); errors.Is(err, fs.ErrNotExist) {
+			advice, err = advice+" Otherwise run `pantheon service start` first: OpenCode 1 does not start until that has made the secret's file.", nil
+		}
+		return state.SecretPlaceholder(), advice, err
 	case h.Name == OpenCode || h.Name == codex || h.variable != "":
 		return "{env:" + tokenVariable + "}", "Where " + h.Title + " starts, set " + tokenVariable + " to " + source + ".", nil
 	case !scope.Global:

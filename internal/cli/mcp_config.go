@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/hosts"
+	"github.com/pantheon/pantheon/internal/paths"
 )
 
 func (a *app) mcpConfigCommand() *cli.Command {
@@ -58,7 +60,7 @@ func (a *app) printFragment(_ context.Context, cmd *cli.Command) error {
 	if via == install.HTTP {
 		entries, advice, err = host.ViaService(scope, hosts.ServiceOptions{Root: cmd.String("root"), IncludeCredential: cmd.Bool("include-credential")})
 	} else {
-		entries, err = a.fragmentEntries(cmd, host, scope)
+		entries, advice, err = a.fragmentEntries(cmd, host, scope)
 	}
 	if err != nil {
 		return err
@@ -95,11 +97,15 @@ func fragmentTransport(cmd *cli.Command) (string, error) {
 	return via, err
 }
 
-func (a *app) fragmentEntries(cmd *cli.Command, host hosts.Host, scope install.Scope) ([]hosts.Server, error) {
+func (a *app) fragmentEntries(cmd *cli.Command, host hosts.Host, scope install.Scope) (entries []hosts.Server, advice string, err error) {
 	options, err := a.serveOptions(cmd, scope)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
+	// The plan is never applied, so a copy of a temporary program is not made.
 	program, err := install.NewPlan(scope).Program(os.Args[0])
-	return host.Own(scope, program, options), err
+	if filepath.IsAbs(program) && !paths.Exists(program) {
+		advice = a.env.Short(program) + " is not there yet; `pantheon install --" + scope.Name() + " --host " + host.Name + "` copies this program to it."
+	}
+	return host.Own(scope, program, options), advice, err
 }

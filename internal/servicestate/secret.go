@@ -20,7 +20,7 @@ const shortestSecret = 32
 
 // Secret returns the local secret, and creates it when there is none.
 func (f Folder) Secret() (string, error) {
-	if secret, err := f.readSecret(); !errors.Is(err, fs.ErrNotExist) {
+	if secret, err := f.ReadSecret(); !errors.Is(err, fs.ErrNotExist) {
 		return secret, err
 	}
 	lock, err := f.Lock(SecretFile)
@@ -31,13 +31,13 @@ func (f Folder) Secret() (string, error) {
 		return "", err
 	}
 	defer func() { _ = lock.Close() }()
-	if secret, err := f.readSecret(); !errors.Is(err, fs.ErrNotExist) {
+	if secret, err := f.ReadSecret(); !errors.Is(err, fs.ErrNotExist) {
 		return secret, err
 	}
 	if err := atomicfile.Write(f.Path(SecretFile), NewSecret(), 0o600); err != nil {
 		return "", err
 	}
-	return f.readSecret()
+	return f.ReadSecret()
 }
 
 // SecretPlaceholder is how an OpenCode config reads the secret without holding it.
@@ -51,7 +51,8 @@ func NewSecret() []byte { return []byte(newBearer() + "\n") }
 // WatchSecret is Secret for every request, so deleting the file replaces the secret at once.
 func (f Folder) WatchSecret() func() (string, error) { return watch(f.Path(SecretFile), f.Secret) }
 
-func (f Folder) readSecret() (string, error) {
+// ReadSecret is Secret for a command that writes nothing.
+func (f Folder) ReadSecret() (string, error) {
 	path := f.Path(SecretFile)
 	text, err := textfile.Read(path, 4096)
 	if err != nil {
