@@ -110,7 +110,7 @@ func (t translation) translateTopLevel(intended permissions.Rules) {
 			t.note(finding.DeadRule, place("permission.mcp", wanted.Source.Line),
 				"stays, since "+wanted.Action+": "+string(wanted.Effect)+" would loosen the deny in "+winner.Source.File)
 		case alters(rules, current):
-			t.write(t.root, t.root.Get("permissions") != nil, rules)
+			t.write(t.root, formOf(t.root.Get(opencode.ListForm.RulesKey) != nil), rules)
 			t.did("added", "%s: %s   for permission.mcp, which no host evaluates", wanted.Action, wanted.Effect)
 		}
 	}
@@ -132,33 +132,33 @@ func (t translation) translateAgent(name string, top, own permissions.Rules) {
 		if !alters(rules, current) {
 			continue
 		}
-		fields, native := t.agent(name)
+		fields, form := t.agent(name)
 		if fields == nil {
-			fields = section(section(t.root, agentsKey(native)), name)
+			fields = section(section(t.root, form.AgentsKey), name)
 		}
 		if fields != nil {
-			t.write(fields, native, rules)
+			t.write(fields, form, rules)
 			t.did("added", "%s: %s   for agent %s", rules[0].Action, rules[0].Effect, name)
 			current = append(slices.Clone(current), rules...)
 		}
 	}
 }
 
-func agentsKey(native bool) string {
-	if native {
-		return "agents"
-	}
-	return "agent"
-}
-
-// agent is the entry that counts for an agent in this config, if any, and whether it is or would be a native one.
-func (t translation) agent(name string) (fields *jsonc.Node, native bool) {
-	for _, key := range []string{"agents", "mode", "agent"} {
-		if fields := t.root.Get(key, name); isObject(fields) {
-			return fields, key == "agents"
+// agent is the entry that counts for an agent in this config, if any, and the form that it has or would have.
+func (t translation) agent(name string) (fields *jsonc.Node, form *opencode.Form) {
+	for _, holder := range slices.Backward(opencode.Holders) {
+		if fields := t.root.Get(holder.Key, name); isObject(fields) {
+			return fields, holder.Form
 		}
 	}
-	return nil, len(opencode.V2RuleKeys(t.root)) > 0
+	return nil, formOf(len(opencode.V2RuleKeys(t.root)) > 0)
+}
+
+func formOf(lists bool) *opencode.Form {
+	if lists {
+		return opencode.ListForm
+	}
+	return opencode.ObjectForm
 }
 
 // capped gives each of a server's tools the stricter of the limit and what the rules give it.
@@ -188,20 +188,20 @@ func alters(added, rules permissions.Rules) bool {
 }
 
 // write appends rules to a config's or an agent's. A key that is there already moves to the end, with its comments.
-func (t translation) write(holder *jsonc.Node, native bool, rules permissions.Rules) {
-	if native {
-		if holder.Get("permissions") == nil {
-			holder.Set("permissions", jsonc.NewArray())
+func (t translation) write(holder *jsonc.Node, form *opencode.Form, rules permissions.Rules) {
+	if !form.Keyed {
+		if holder.Get(form.RulesKey) == nil {
+			holder.Set(form.RulesKey, jsonc.NewArray())
 		}
 		for _, rule := range rules {
-			holder.Get("permissions").Append(opencode.ListForm.Item(permissions.Rules{rule}))
+			holder.Get(form.RulesKey).Append(form.Item(permissions.Rules{rule}))
 		}
 		return
 	}
-	if it := holder.Member("permission"); it != nil {
+	if it := holder.Member(form.RulesKey); it != nil {
 		asObject(holder, it)
 	}
-	object := section(holder, "permission")
+	object := section(holder, form.RulesKey)
 	for _, rule := range rules {
 		// OpenCode 1 would give the rule the place of its namesake in tools.
 		holder.Get("tools").Delete(rule.Action)
@@ -209,19 +209,21 @@ func (t translation) write(holder *jsonc.Node, native bool, rules permissions.Ru
 			setText(object, old, string(rule.Effect))
 			object.Append(object.Detach(old))
 		} else if object != nil {
-			object.Append(opencode.ObjectForm.Item(permissions.Rules{rule}))
+			object.Append(form.Item(permissions.Rules{rule}))
 		}
 	}
 }
 
 func removeDead(holder *jsonc.Node) {
-	if holder.Get("permission", deadAction) != nil {
-		holder.Get("permission").Delete(deadAction)
-		dropIfEmpty(holder, "permission")
-	}
-	for _, element := range holder.Get("permissions").Items() {
-		if element.Value.Get("action").Text() == deadAction {
-			holder.Get("permissions").Remove(element)
+	for _, form := range opencode.Forms {
+		block := holder.Get(form.RulesKey)
+		for _, it := range block.Items() {
+			if form.Action(it) != deadAction {
+				continue
+			}
+			if block.Remove(it); form.Keyed {
+				dropIfEmpty(holder, form.RulesKey)
+			}
 		}
 	}
 }
