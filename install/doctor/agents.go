@@ -20,7 +20,7 @@ import (
 const mostServers = 7
 
 // checkAgents finds agents that can do less than their prompts expect, or more than their rules suggest.
-func (x *exam) checkAgents() {
+func (x *checkup) checkAgents() {
 	setups := access.Starting(x.setups)
 	// Without every scope's agents, or the top-level denies, all would seem to have too much.
 	if len(setups) == 0 || len(x.workspaces) < len(access.Scopes(x.env)) || x.drifts("") {
@@ -38,11 +38,11 @@ func (x *exam) checkAgents() {
 	}
 }
 
-func (x *exam) reportedIn(file string) bool {
+func (x *checkup) reportedIn(file string) bool {
 	return file != "" && slices.ContainsFunc(x.Findings, func(f finding.Finding) bool { return f.File == file && f.Severity == finding.Error })
 }
 
-func (x *exam) checkServerCount(setup *opencode.Setup, columns []access.Server) {
+func (x *checkup) checkServerCount(setup *opencode.Setup, columns []access.Server) {
 	var crowded []string
 	most := 0
 	for _, name := range setup.AgentNames() {
@@ -65,7 +65,7 @@ func (x *exam) checkServerCount(setup *opencode.Setup, columns []access.Server) 
 	}
 }
 
-func (x *exam) checkScripts(setup *opencode.Setup, managed []*install.Agent) {
+func (x *checkup) checkScripts(setup *opencode.Setup, managed []*install.Agent) {
 	const codeMode, execute = permissions.Server("pantheon-code-mode"), "execute_code_script"
 	var builtin []string
 	for _, name := range setup.AgentNames() {
@@ -107,7 +107,7 @@ func placeOfWord(file, word string) place {
 	return place{File: file}
 }
 
-func (x *exam) checkPrompt(agent *install.Agent) {
+func (x *checkup) checkPrompt(agent *install.Agent) {
 	at, prompt := place{File: agent.File, Line: agent.PromptLine}, agent.Prompt
 	// The host reads the copy, which only a built-in agent has alone, and which may be edited.
 	for _, layer := range x.layers {
@@ -140,7 +140,7 @@ func (x *exam) checkPrompt(agent *install.Agent) {
 }
 
 // checkDelegation matters because a subagent does not inherit its parent's denies.
-func (x *exam) checkDelegation(setup *opencode.Setup, columns []access.Server, agent *install.Agent, managed []*install.Agent) {
+func (x *checkup) checkDelegation(setup *opencode.Setup, columns []access.Server, agent *install.Agent, managed []*install.Agent) {
 	rules := setup.RulesOf(agent.Name)
 	var targets, more []string
 	theirs := false
@@ -170,7 +170,7 @@ func (x *exam) checkDelegation(setup *opencode.Setup, columns []access.Server, a
 	}
 }
 
-func (x *exam) takesWork(agent string) bool {
+func (x *checkup) takesWork(agent string) bool {
 	return slices.ContainsFunc(x.setups, func(s *opencode.Setup) bool { return s.Agents[agent] != nil && s.Agents[agent].Mode != "primary" })
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/pantheon/pantheon/permissions"
 )
 
-func (x *exam) checkConfigs() {
+func (x *checkup) checkConfigs() {
 	for _, problem := range access.Problems(x.setups) {
 		if entry, found := x.entryAt(place{File: problem.File, Line: problem.Line}); found && problem.Is(finding.EntryInvalid) {
 			if isSwitch(entry) {
@@ -56,7 +56,7 @@ func sameScope(a, b string) bool {
 	return root(a) == root(b)
 }
 
-func (x *exam) checkOverride(earlier, later opencode.Layer) {
+func (x *checkup) checkOverride(earlier, later opencode.Layer) {
 	var keys []string
 	at := place{File: earlier.Path}
 	for _, member := range earlier.Config.Members() {
@@ -73,7 +73,7 @@ func (x *exam) checkOverride(earlier, later opencode.Layer) {
 	}
 }
 
-func (x *exam) checkUnreadFiles() {
+func (x *checkup) checkUnreadFiles() {
 	global, err := x.env.GlobalConfig()
 	if err != nil || !x.hosts.judges(permissions.V2) {
 		return
@@ -88,7 +88,7 @@ func (x *exam) checkUnreadFiles() {
 }
 
 // checkSettings covers what the evaluator does not read: the settings beside agents, rules and servers.
-func (x *exam) checkSettings(layer opencode.Layer) {
+func (x *checkup) checkSettings(layer opencode.Layer) {
 	for _, member := range layer.Config.Members() {
 		want, kinds := expectedSetting(member.Key())
 		if kind := member.Value.Kind(); want != "" && kind != jsonc.Placeholder && !slices.Contains(kinds, kind) {
@@ -137,10 +137,11 @@ func droppedByV2(config *jsonc.Node) (all [][]string) {
 		all = append(all, []string{"provider", provider.Key(), "whitelist"}, []string{"provider", provider.Key(), "blacklist"})
 	}
 	models := [][]string{{"model"}, {"small_model"}}
-	for _, agent := range config.Get("agent").Members() {
-		models = append(models, []string{"agent", agent.Key(), "model"})
+	agents := opencode.ObjectForm.AgentsKey
+	for _, agent := range config.Get(agents).Members() {
+		models = append(models, []string{agents, agent.Key(), "model"})
 		if agent.Value.Get("model") == nil {
-			all = append(all, []string{"agent", agent.Key(), "variant"})
+			all = append(all, []string{agents, agent.Key(), "variant"})
 		}
 	}
 	for _, keys := range models {

@@ -17,7 +17,7 @@ import (
 	"github.com/pantheon/pantheon/servers/vision"
 )
 
-func (x *exam) checkData() {
+func (x *checkup) checkData() {
 	env, _ := x.settingsOf("pantheon-memory")
 	x.add(memories.Check(env)...)
 	x.add(persistence.Check(x.settingsOf("pantheon-persistence"))...)
@@ -29,7 +29,7 @@ func (x *exam) checkData() {
 }
 
 // settingsOf are those with which a host starts a server, since its entry can move its data.
-func (x *exam) settingsOf(name string) (paths.Env, tool.Options) {
+func (x *checkup) settingsOf(name string) (paths.Env, tool.Options) {
 	for _, setup := range slices.Backward(x.setups) {
 		if entry := setup.Servers[name].Entry; entry.Item != nil && install.ServiceURL(entry) != "" {
 			return x.serviceSettings(name)
@@ -42,7 +42,7 @@ func (x *exam) settingsOf(name string) (paths.Env, tool.Options) {
 	return x.env, tool.Options{}
 }
 
-func (x *exam) checkApprovals(env paths.Env, options tool.Options) {
+func (x *checkup) checkApprovals(env paths.Env, options tool.Options) {
 	folder, err := codemode.Locate(tool.LocalCall(env, options, nil))
 	var scripts []codemode.Script
 	if err == nil && paths.Exists(folder.Dir) {
@@ -63,7 +63,7 @@ func (x *exam) checkApprovals(env paths.Env, options tool.Options) {
 	}
 }
 
-func (x *exam) checkVision(env paths.Env) {
+func (x *checkup) checkVision(env paths.Env) {
 	setup, err := vision.Check(env)
 	switch {
 	case errors.Is(err, vision.ErrNoKey):

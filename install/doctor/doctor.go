@@ -43,8 +43,8 @@ type Report struct {
 	Fixable []install.Scope
 }
 
-// exam is one run of the checks.
-type exam struct {
+// checkup is one run of the checks.
+type checkup struct {
 	Report
 	Options
 	env   paths.Env
@@ -60,7 +60,7 @@ type exam struct {
 
 // Examine runs every check from env's working directory.
 func Examine(ctx context.Context, env paths.Env, hosts Hosts, options Options) Report {
-	x := &exam{Report: Report{Hosts: hosts.Installed}, Options: options, env: env, hosts: hosts, explained: map[string]bool{}}
+	x := &checkup{Report: Report{Hosts: hosts.Installed}, Options: options, env: env, hosts: hosts, explained: map[string]bool{}}
 	x.Limit = cmp.Or(x.Limit, DefaultLimit)
 	x.add(hosts.findings...)
 	x.load()
@@ -80,7 +80,7 @@ func Examine(ctx context.Context, env paths.Env, hosts Hosts, options Options) R
 	return x.Report
 }
 
-func (x *exam) load() {
+func (x *checkup) load() {
 	raw := opencode.Loader{Files: opencode.Disk{}}
 	for _, host := range x.hosts.judged() {
 		setups, _ := access.Resolve(x.env, host) // checkConfigs reports the problems
@@ -94,7 +94,7 @@ func (x *exam) load() {
 }
 
 // checkScopes reports whether the configs can be read, without which most checks would only repeat that.
-func (x *exam) checkScopes() bool {
+func (x *checkup) checkScopes() bool {
 	if slices.ContainsFunc(x.layers, func(l opencode.Layer) bool { return l.Err != nil && l.Agent == nil }) {
 		x.notChecked("entries, servers and rules, since a config cannot be read")
 		return false
@@ -125,11 +125,11 @@ func (x *exam) checkScopes() bool {
 // place is a file and a line.
 type place = permissions.Source
 
-func (x *exam) report(kind finding.Kind, at place, format string, args ...any) {
+func (x *checkup) report(kind finding.Kind, at place, format string, args ...any) {
 	x.add(kind.Atf(at.File, at.Line, format, args...))
 }
 
-func (x *exam) add(findings ...finding.Finding) {
+func (x *checkup) add(findings ...finding.Finding) {
 	for _, f := range findings {
 		if !slices.Contains(x.Findings, f) {
 			x.Findings = append(x.Findings, f)
@@ -138,15 +138,15 @@ func (x *exam) add(findings ...finding.Finding) {
 }
 
 // reported says whether a place has a finding already.
-func (x *exam) reported(at place) bool {
+func (x *checkup) reported(at place) bool {
 	return slices.ContainsFunc(x.Findings, func(f finding.Finding) bool { return f.File == at.File && f.Line == at.Line })
 }
 
-func (x *exam) notChecked(what string) {
+func (x *checkup) notChecked(what string) {
 	x.report(finding.NotChecked.WithFix("Correct the rest and run the doctor again."), place{}, "could not check %s", what)
 }
 
-func (x *exam) short(at place) string { return finding.Place(x.env.Short(at.File), at.Line) }
+func (x *checkup) short(at place) string { return finding.Place(x.env.Short(at.File), at.Line) }
 
 // groups gather names by a cause, in the order in which the causes first came.
 type groups[K comparable] struct {

@@ -17,17 +17,17 @@ import (
 	"github.com/pantheon/pantheon/servers"
 )
 
-// written is an entry as one file has it.
-type written struct {
+// fileEntry is an entry as one file has it.
+type fileEntry struct {
 	opencode.Entry
 	file string
 }
 
-func (w written) place() place { return place{File: w.file, Line: w.Line()} }
+func (w fileEntry) place() place { return place{File: w.file, Line: w.Line()} }
 
-func (w written) isRead() bool { return w.Shelf == opencode.Flat || w.Shelf == opencode.Native }
+func (w fileEntry) isRead() bool { return w.Shelf == opencode.Flat || w.Shelf == opencode.Native }
 
-func (x *exam) entryAt(at place) (opencode.Entry, bool) {
+func (x *checkup) entryAt(at place) (opencode.Entry, bool) {
 	for _, layer := range x.layers {
 		for _, entry := range opencode.Entries(layer.Config) {
 			if layer.Path == at.File && entry.Line() == at.Line {
@@ -38,13 +38,13 @@ func (x *exam) entryAt(at place) (opencode.Entry, bool) {
 	return opencode.Entry{}, false
 }
 
-func (x *exam) checkEntries() {
-	byName := map[string][]written{}
+func (x *checkup) checkEntries() {
+	byName := map[string][]fileEntry{}
 	var stale groups[string]
 	for _, layer := range x.layers {
 		x.checkShelves(layer)
 		for _, entry := range opencode.Entries(layer.Config) {
-			if w := (written{entry, layer.Path}); w.isRead() {
+			if w := (fileEntry{entry, layer.Path}); w.isRead() {
 				byName[entry.Key()] = append(byName[entry.Key()], w)
 			}
 			if _, python := legacy.RecogniseEntry(entry); python && !x.explained[entry.Key()] {
@@ -65,11 +65,11 @@ func (x *exam) checkEntries() {
 	x.checkMissing()
 }
 
-func (x *exam) checkShelves(layer opencode.Layer) {
+func (x *checkup) checkShelves(layer opencode.Layer) {
 	var unread groups[opencode.Shelf]
 	ours := false
 	for _, entry := range opencode.Entries(layer.Config) {
-		if !(written{Entry: entry}).isRead() {
+		if !(fileEntry{Entry: entry}).isRead() {
 			unread.add(entry.Shelf, entry.Key())
 			_, named := access.Ours(entry.Key())
 			ours, x.explained[entry.Key()] = ours || named, x.explained[entry.Key()] || !x.runs(entry.Key())
@@ -96,11 +96,11 @@ func (x *exam) checkShelves(layer opencode.Layer) {
 	}
 }
 
-func (x *exam) runs(name string) bool {
+func (x *checkup) runs(name string) bool {
 	return slices.ContainsFunc(x.setups, func(s *opencode.Setup) bool { return access.Runs(s, name) })
 }
 
-func (x *exam) reportStale(file string, names []string, byName map[string][]written) {
+func (x *checkup) reportStale(file string, names []string, byName map[string][]fileEntry) {
 	at, severity, state := place{File: file}, finding.Warning, ""
 	for _, name := range names {
 		x.explained[name] = true
@@ -120,8 +120,8 @@ func (x *exam) reportStale(file string, names []string, byName map[string][]writ
 	x.report(finding.EntryStale.WithSeverity(severity).WithFix(x.offerFix(file, "Run `pantheon migrate` on this file.")), at, "the earlier Python release still serves %s%s", terminal.List(names), state)
 }
 
-func (x *exam) checkDuplicates(entries []written) {
-	full := slices.DeleteFunc(slices.Clone(entries), func(w written) bool { return w.OnlySwitch() })
+func (x *checkup) checkDuplicates(entries []fileEntry) {
+	full := slices.DeleteFunc(slices.Clone(entries), func(w fileEntry) bool { return w.OnlySwitch() })
 	for i := 1; i < len(full); i++ {
 		earlier, later := full[i-1], full[i]
 		switch {
@@ -135,7 +135,7 @@ func (x *exam) checkDuplicates(entries []written) {
 }
 
 // checkSwitch finds a server of ours that is off, and any that runs though its last entry says off.
-func (x *exam) checkSwitch(entries []written) {
+func (x *checkup) checkSwitch(entries []fileEntry) {
 	last := entries[len(entries)-1]
 	var off, on []string
 	for _, setup := range access.Starting(x.setups) {
@@ -161,7 +161,7 @@ func (x *exam) checkSwitch(entries []written) {
 	}
 }
 
-func (x *exam) checkFields(entry written) {
+func (x *checkup) checkFields(entry fileEntry) {
 	if !x.runs(entry.Key()) {
 		return
 	}
@@ -183,7 +183,7 @@ func (x *exam) checkFields(entry written) {
 	}
 }
 
-func (x *exam) checkMissing() {
+func (x *checkup) checkMissing() {
 	var missing []string
 	for _, server := range servers.Catalog() {
 		lacking := slices.ContainsFunc(x.setups, func(s *opencode.Setup) bool {

@@ -81,7 +81,7 @@ func adopts(pid int, name string) bool {
 	return pid == 1 && !mayBeHost || name == "systemd"
 }
 
-func (x *exam) checkProcesses() {
+func (x *checkup) checkProcesses() {
 	all, err := Processes(x.env)
 	if err != nil {
 		x.report(finding.NotChecked, place{}, "could not list the running servers: %v", err)

@@ -19,7 +19,7 @@ import (
 )
 
 // checkRules finds rules that can have no effect.
-func (x *exam) checkRules() {
+func (x *checkup) checkRules() {
 	for _, layer := range x.layers {
 		x.checkUnreadBlocks(layer)
 	}
@@ -51,7 +51,7 @@ func (x *exam) checkRules() {
 type deadCause struct{ file, why, fix string }
 
 // ruleLists are the top-level rules, and each agent's own unless those have drifted.
-func (x *exam) ruleLists(setup *opencode.Setup) []permissions.Rules {
+func (x *checkup) ruleLists(setup *opencode.Setup) []permissions.Rules {
 	lists := []permissions.Rules{setup.TopLevel}
 	for _, name := range setup.AgentNames() {
 		if x.drifts(name) {
@@ -106,7 +106,7 @@ func whyDeadOn(server tool.Server, rule permissions.Rule) (why, fix string) {
 }
 
 // checkShadows stays within one file: to override another file's rule is what layers are for.
-func (x *exam) checkShadows(rules permissions.Rules) {
+func (x *checkup) checkShadows(rules permissions.Rules) {
 	var shadowed groups[permissions.Rule]
 	for i, rule := range rules {
 		for _, later := range slices.Backward(rules[i+1:]) {
@@ -132,28 +132,29 @@ func (x *exam) checkShadows(rules permissions.Rules) {
 }
 
 // checkUnreadBlocks finds whole lists of rules that a host passes over.
-func (x *exam) checkUnreadBlocks(layer opencode.Layer) {
+func (x *checkup) checkUnreadBlocks(layer opencode.Layer) {
 	unread := func(host permissions.Host, member *jsonc.Item, why, fix string) {
 		if member != nil && x.hosts.judges(host) && !x.reported(place{File: layer.Path, Line: member.Line()}) {
 			x.report(finding.RuleUnread.WithFix(fix), place{File: layer.Path, Line: member.Line()}, "%s ignores %q %s", access.HostName(host), member.Key(), why)
 		}
 	}
+	object, list := opencode.ObjectForm, opencode.ListForm
 	if file := layer.Agent; file != nil && layer.Err == nil && file.Quirk == nil {
 		if opencode.ReadsAsNative(file.Fields) {
-			unread(permissions.V2, file.Fields.Member("permission"), "beside permissions, disabled, request or system", "Keep the file in one form; `pantheon migrate --to v1` gives one that both read.")
+			unread(permissions.V2, file.Fields.Member(object.RulesKey), "beside permissions, disabled, request or system", "Keep the file in one form; `pantheon migrate --to v1` gives one that both read.")
 		}
-		if file.Fields.Get("permission") == nil && file.Fields.Get("permissions").Kind() == jsonc.Array {
-			unread(permissions.V1, file.Fields.Member("permissions"), "in an agent's file", `Write the rules as a "permission" map, which both hosts read.`)
-		}
-	}
-	for _, agent := range layer.Config.Get("agent").Members() {
-		unread(permissions.V2, agent.Value.Member("permissions"), `under "agent"`, `Write the rules as a "permission" map.`)
-		if layer.Config.Get("agents", agent.Key()) != nil && layer.Config.Get("agents", agent.Key(), "permissions") == nil {
-			unread(permissions.V2, agent.Value.Member("permission"), `here, since "agents" defines `+agent.Key()+" too", "Define the agent under one of the two keys.")
+		if file.Fields.Get(object.RulesKey) == nil && file.Fields.Get(list.RulesKey).Kind() == list.Kind {
+			unread(permissions.V1, file.Fields.Member(list.RulesKey), "in an agent's file", `Write the rules as a "permission" map, which both hosts read.`)
 		}
 	}
-	for _, agent := range layer.Config.Get("agents").Members() {
-		if member := agent.Value.Member("permission"); member != nil {
+	for _, agent := range layer.Config.Get(object.AgentsKey).Members() {
+		unread(permissions.V2, agent.Value.Member(list.RulesKey), `under "agent"`, `Write the rules as a "permission" map.`)
+		if layer.Config.Get(list.AgentsKey, agent.Key()) != nil && layer.Config.Get(list.AgentsKey, agent.Key(), list.RulesKey) == nil {
+			unread(permissions.V2, agent.Value.Member(object.RulesKey), `here, since "agents" defines `+agent.Key()+" too", "Define the agent under one of the two keys.")
+		}
+	}
+	for _, agent := range layer.Config.Get(list.AgentsKey).Members() {
+		if member := agent.Value.Member(object.RulesKey); member != nil {
 			x.report(finding.RuleUnread.WithFix(`Move the agent to "agent", or write the rules as a "permissions" list.`), place{File: layer.Path, Line: member.Line()},
 				`no host reads "permission" under "agents"`)
 		}

@@ -18,7 +18,7 @@ import (
 func installed(w *install.Workspace) bool { return paths.Exists(w.Scope.LockPath()) }
 
 // offerFix marks the scope of a config as one that Fix mends, and says so. Outside every scope it gives otherwise.
-func (x *exam) offerFix(file, otherwise string) string {
+func (x *checkup) offerFix(file, otherwise string) string {
 	for _, w := range x.workspaces {
 		if !slices.Contains(w.Scope.Places(permissions.V2), opencode.Place{File: file}) {
 			continue
@@ -32,7 +32,7 @@ func (x *exam) offerFix(file, otherwise string) string {
 }
 
 // addFromScope takes what the scope's own check found, but for what other checks judge over all layers.
-func (x *exam) addFromScope(f finding.Finding) {
+func (x *checkup) addFromScope(f finding.Finding) {
 	switch {
 	case f.Is(finding.AccessExceeds) || f.Is(finding.AccessShort) || f.Is(finding.AccessOpen):
 	case (f.Is(finding.AgentSyntax) || f.Is(finding.BadValue)) && x.reported(place{File: f.File, Line: f.Line}):
@@ -46,7 +46,7 @@ func (x *exam) addFromScope(f finding.Finding) {
 }
 
 // checkFiles finds installed files that are gone, and copies that lag behind their sources.
-func (x *exam) checkFiles(w *install.Workspace) {
+func (x *checkup) checkFiles(w *install.Workspace) {
 	var gone, behind []string
 	for _, rel := range slices.Sorted(maps.Keys(w.Lock.Files)) {
 		if plugins.OwnerOf(w, rel) != "" {
@@ -75,7 +75,7 @@ func (x *exam) checkFiles(w *install.Workspace) {
 }
 
 // managed are the agents whose rules Pantheon writes; the project's wins a name.
-func (x *exam) managed() (agents []*install.Agent) {
+func (x *checkup) managed() (agents []*install.Agent) {
 	for _, w := range x.workspaces {
 		for _, agent := range w.Agents {
 			if agent.Managed && !slices.ContainsFunc(agents, func(a *install.Agent) bool { return a.Name == agent.Name }) {
@@ -87,14 +87,14 @@ func (x *exam) managed() (agents []*install.Agent) {
 }
 
 // drifts reports whether an agent's rules, or with "" the top-level ones, are about to be written anew.
-func (x *exam) drifts(agent string) bool {
+func (x *checkup) drifts(agent string) bool {
 	return slices.ContainsFunc(x.workspaces, func(w *install.Workspace) bool {
 		return slices.ContainsFunc(w.Drift, func(d install.Drift) bool { return d.Agent == agent })
 	})
 }
 
 // checkAccess holds the effect of all layers against mcp_tools.
-func (x *exam) checkAccess() {
+func (x *checkup) checkAccess() {
 	managed := x.managed()
 	x.Agents = len(managed)
 	broken := slices.ContainsFunc(x.setups, func(s *opencode.Setup) bool {
@@ -118,7 +118,7 @@ func (x *exam) checkAccess() {
 	}
 }
 
-func (x *exam) checkNamedServers(managed []*install.Agent) {
+func (x *checkup) checkNamedServers(managed []*install.Agent) {
 	for _, agent := range managed {
 		for _, grant := range agent.Allowlist {
 			name := string(grant.Server)

@@ -31,8 +31,8 @@ type Handshake struct {
 	Took time.Duration
 }
 
-// trial is one server as a host would start it.
-type trial struct {
+// serverCheck is one server as a host would start it.
+type serverCheck struct {
 	Handshake
 	entry   opencode.Entry
 	at      place
@@ -42,17 +42,17 @@ type trial struct {
 	err     error
 }
 
-// trials has one for each server, or two where the hosts start it differently.
-func (x *exam) trials() (all []*trial) {
+// serverChecks has one for each server, or two where the hosts start it differently.
+func (x *checkup) serverChecks() (all []*serverCheck) {
 	for _, setup := range x.setups {
 		for _, name := range slices.Sorted(maps.Keys(setup.Servers)) {
 			if !access.Runs(setup, name) || x.explained[name] {
 				continue
 			}
 			server := setup.Servers[name]
-			t := &trial{Handshake: Handshake{Name: name}, entry: server.Entry, at: x.definedAt(server), toolset: setup.Toolset}
+			t := &serverCheck{Handshake: Handshake{Name: name}, entry: server.Entry, at: x.definedAt(server), toolset: setup.Toolset}
 			t.target = mcpclient.FromEntry(server.Entry, x.env, filepath.Dir(t.at.File))
-			if !slices.ContainsFunc(all, func(other *trial) bool {
+			if !slices.ContainsFunc(all, func(other *serverCheck) bool {
 				return other.Name == name && other.target.URL == t.target.URL && slices.Equal(other.target.Command, t.target.Command)
 			}) {
 				all = append(all, t)
@@ -63,7 +63,7 @@ func (x *exam) trials() (all []*trial) {
 }
 
 // definedAt passes over a later entry that only switches or tunes the server.
-func (x *exam) definedAt(server opencode.Server) place {
+func (x *checkup) definedAt(server opencode.Server) place {
 	for _, at := range slices.Backward(server.Sources) {
 		if entry, found := x.entryAt(at); !found || !entry.OnlySwitch() {
 			return at
@@ -72,16 +72,16 @@ func (x *exam) definedAt(server opencode.Server) place {
 	return server.Sources[0]
 }
 
-func (x *exam) scriptExists(entry written, python legacy.Python) bool {
+func (x *checkup) scriptExists(entry fileEntry, python legacy.Python) bool {
 	dir := filepath.Dir(entry.file)
 	return paths.Exists(mcpclient.FromEntry(entry.Entry, x.env, dir).Env.Abs(opencode.Expand(python.Path(), x.env, dir)))
 }
 
-func (x *exam) checkServers(ctx context.Context) {
+func (x *checkup) checkServers(ctx context.Context) {
 	var skipped []string
-	var tried []*trial
+	var tried []*serverCheck
 	var group sync.WaitGroup
-	for _, t := range x.startable(x.trials()) {
+	for _, t := range x.startable(x.serverChecks()) {
 		ours := access.IsOurs(t.entry) || x.isWrapper(t)
 		if _, named := access.Ours(t.Name); named && !ours {
 			x.report(finding.EntryForeign, t.at, "%s runs something other than Pantheon's server", t.Name)
@@ -107,7 +107,7 @@ func (x *exam) checkServers(ctx context.Context) {
 }
 
 // isWrapper reports whether the user has given one of the five entries that Pantheon wrote another command.
-func (x *exam) isWrapper(t *trial) bool {
+func (x *checkup) isWrapper(t *serverCheck) bool {
 	_, named := access.Ours(t.Name)
 	return named && t.target.URL == "" && slices.ContainsFunc(x.workspaces, func(w *install.Workspace) bool {
 		return slices.ContainsFunc(w.Entries(t.Name), func(e install.Entry) bool { return e.Config.Path == t.at.File && e.Recorded() })
@@ -115,7 +115,7 @@ func (x *exam) isWrapper(t *trial) bool {
 }
 
 // startable reports the servers whose program or folder is not there, and returns the others.
-func (x *exam) startable(all []*trial) (rest []*trial) {
+func (x *checkup) startable(all []*serverCheck) (rest []*serverCheck) {
 	type cause struct {
 		program, file string
 		ours          bool
@@ -152,7 +152,7 @@ func (x *exam) startable(all []*trial) (rest []*trial) {
 	return rest
 }
 
-func (t *trial) run(ctx context.Context, limit time.Duration) {
+func (t *serverCheck) run(ctx context.Context, limit time.Duration) {
 	start := time.Now()
 	client, err := mcpclient.Connect(ctx, t.target, limit)
 	if t.err = err; err != nil {
@@ -166,7 +166,7 @@ func (t *trial) run(ctx context.Context, limit time.Duration) {
 	}
 }
 
-func (x *exam) reportFailures(tried []*trial) {
+func (x *checkup) reportFailures(tried []*serverCheck) {
 	var failed groups[string]
 	first := map[string]place{}
 	for _, t := range tried {
@@ -185,11 +185,11 @@ func (x *exam) reportFailures(tried []*trial) {
 	}
 }
 
-func (x *exam) masked(t *trial, text string) string {
+func (x *checkup) masked(t *serverCheck, text string) string {
 	return opencode.Masked(text, t.entry.Value, x.env, filepath.Dir(t.at.File))
 }
 
-func (x *exam) checkTools(t *trial) {
+func (x *checkup) checkTools(t *serverCheck) {
 	if t.oldSSE && x.hosts.judges(permissions.V2) {
 		x.report(finding.EntryTransport.WithSeverity(x.hosts.severityOn(permissions.V2)).WithFix("Use the server's Streamable HTTP address, often /mcp."), t.at,
 			"%s speaks only the older SSE transport, which OpenCode 2 does not", t.Name)

@@ -14,14 +14,14 @@ import (
 )
 
 // checkService looks at the service once for all the entries that point at it.
-func (x *exam) checkService(ctx context.Context) {
+func (x *checkup) checkService(ctx context.Context) {
 	state, err := servicestate.In(x.env)
 	if err != nil {
 		return
 	}
 	var entries groups[string]
 	first := map[string]place{}
-	for _, t := range x.trials() {
+	for _, t := range x.serverChecks() {
 		if url := install.ServiceURL(t.entry); url != "" && access.IsOurs(t.entry) {
 			if entries.add(url, t.Name); len(entries.names[url]) == 1 {
 				first[url] = t.at
@@ -54,7 +54,7 @@ func serviceProblem(ctx context.Context, state servicestate.Folder, url string) 
 	return finding.ServiceDown, problem
 }
 
-func (x *exam) checkRoots(state servicestate.Folder) {
+func (x *checkup) checkRoots(state servicestate.Folder) {
 	approved, err := state.Access()
 	if _, inside := approved.Roots.Confine(x.env.Dir); err == nil && !inside {
 		x.report(finding.ServiceRoot, place{}, "%s is in no approved root, so the service refuses its scripts, code, plans and checkpoints", x.env.Dir)
@@ -62,7 +62,7 @@ func (x *exam) checkRoots(state servicestate.Folder) {
 }
 
 // serviceSettings are what the service gives the server with that name in a config.
-func (x *exam) serviceSettings(name string) (paths.Env, tool.Options) {
+func (x *checkup) serviceSettings(name string) (paths.Env, tool.Options) {
 	state, err := servicestate.In(x.env)
 	if err != nil {
 		return x.env, tool.Options{}

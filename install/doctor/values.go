@@ -16,7 +16,7 @@ import (
 )
 
 // checkValues looks at every text of a config for placeholders and secrets.
-func (x *exam) checkValues(layer opencode.Layer) {
+func (x *checkup) checkValues(layer opencode.Layer) {
 	var off []*jsonc.Item
 	for _, entry := range opencode.Entries(layer.Config) {
 		if entry.Off() {
@@ -48,7 +48,7 @@ func (x *exam) checkValues(layer opencode.Layer) {
 }
 
 // checkPlaceholder says whether it reported one. An idle one lies in an entry that is switched off; a bare one has no quotes.
-func (x *exam) checkPlaceholder(at place, kind, name string, idle, bare bool) bool {
+func (x *checkup) checkPlaceholder(at place, kind, name string, idle, bare bool) bool {
 	onV1 := x.hosts.judges(permissions.V1)
 	value, set := x.env.Lookup(name)
 	switch {

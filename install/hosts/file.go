@@ -10,7 +10,7 @@ import (
 
 // serverFile is a host's config, opened for edits that leave every other byte as it is.
 type serverFile interface {
-	find(name string) (found, bool)
+	find(name string) (storedEntry, bool)
 	add(name string, entry *jsonc.Node) error
 	setCommand(name string, command []string, dropCwd bool) error
 	remove(name string) error
@@ -18,8 +18,8 @@ type serverFile interface {
 	bytes() []byte
 }
 
-// found is what an entry in a file runs.
-type found struct {
+// storedEntry is what an entry in a file runs.
+type storedEntry struct {
 	command []string
 	cwd     string
 	line    int
@@ -38,12 +38,12 @@ type jsonFile struct {
 	shelf  string
 }
 
-func (f jsonFile) find(name string) (found, bool) {
+func (f jsonFile) find(name string) (storedEntry, bool) {
 	item := f.config.Root().Get(f.shelf).Member(name)
 	if item == nil {
-		return found{}, false
+		return storedEntry{}, false
 	}
-	return found{opencode.Entry{Item: item}.Command(), item.Value.Get("cwd").Text(), item.Line()}, true
+	return storedEntry{opencode.Entry{Item: item}.Command(), item.Value.Get("cwd").Text(), item.Line()}, true
 }
 
 func (f jsonFile) add(name string, entry *jsonc.Node) error {

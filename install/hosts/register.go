@@ -124,7 +124,7 @@ func (e *edit) register(program string, options Options) error {
 	return e.save()
 }
 
-func (e *edit) servesPantheon(name string, entry found) bool {
+func (e *edit) servesPantheon(name string, entry storedEntry) bool {
 	command, ok := launch.Parse(entry.command)
 	return ok && command.Serves(name) && (slices.Contains(e.record.Servers, name) || command.NamesPantheon())
 }

@@ -39,7 +39,7 @@ func openTOML(shelf string, record *install.HostRecord, path string, data []byte
 	case len(data) > maxTOML:
 		return nil, f.problem(0, "is larger than the limit of 1 MiB", "Check that it is the right file.")
 	}
-	err := f.become(string(data[len(f.mark):]))
+	err := f.reparse(string(data[len(f.mark):]))
 	if err == nil {
 		return f, nil
 	}
@@ -54,7 +54,7 @@ func (f *tomlFile) problem(line int, message, fix string) error {
 	return finding.ConfigInvalid.At(f.path, line, message).WithFix(fix)
 }
 
-func (f *tomlFile) become(text string) error {
+func (f *tomlFile) reparse(text string) error {
 	values := map[string]any{}
 	if err := toml.Unmarshal([]byte(text), &values); err != nil {
 		return err
@@ -65,7 +65,7 @@ func (f *tomlFile) become(text string) error {
 
 // splice replaces a range, unless the result is no longer TOML.
 func (f *tomlFile) splice(from, to int, text string) error {
-	if err := f.become(f.text[:from] + text + f.text[to:]); err != nil {
+	if err := f.reparse(f.text[:from] + text + f.text[to:]); err != nil {
 		return f.problem(f.lineAt(from), fmt.Sprintf("cannot be edited in place (%v)", err), "Give each server a table of its own: ["+f.shelf+".NAME].")
 	}
 	return nil
@@ -90,11 +90,11 @@ func (f *tomlFile) first(keys ...string) (part, bool) {
 	return part{}, false
 }
 
-func (f *tomlFile) find(name string) (found, bool) {
+func (f *tomlFile) find(name string) (storedEntry, bool) {
 	shelf, _ := f.values[f.shelf].(map[string]any)
 	fields, _ := shelf[name].(map[string]any)
 	start, ok := f.first(f.shelf, name)
-	entry := found{line: f.lineAt(start.start)}
+	entry := storedEntry{line: f.lineAt(start.start)}
 	entry.cwd, _ = fields["cwd"].(string)
 	if program, isLocal := fields["command"].(string); isLocal {
 		entry.command = []string{program}
