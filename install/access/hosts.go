@@ -68,7 +68,7 @@ func consequence(setup *opencode.Setup, problem opencode.Problem) string {
 		return ""
 	case problem.Fatal:
 		return host + " does not start"
-	case problem.Is(finding.AgentSyntax) && (setup.Host == permissions.V1 || quirk):
+	case problem.Is(finding.AgentSyntax) && (opencode.KeepsBrokenAgents(setup.Host) || quirk):
 		return host + " loads the agent without its settings"
 	}
 	return host + " skips it"

@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/internal/legacy"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/tool"
@@ -42,15 +42,12 @@ func Serves(entry opencode.Entry) (tool.Options, bool) {
 	if entry.Item == nil || entry.Value.Get("type").Text() != "local" {
 		return tool.Options{}, false
 	}
-	command := entry.Command()
-	server, ours := Ours(entry.Key())
-	if !ours || len(command) < 3 || command[1] != "serve" || command[2] != server.Name || !isPantheon(command[0]) {
+	command, ok := launch.Parse(entry.Command())
+	if _, ours := Ours(entry.Key()); !ours || !ok || !command.Serves(entry.Key()) || !command.NamesPantheon() && !isSelf(command.Program) {
 		return tool.Options{}, false
 	}
-	return tool.Options{
-		ProjectDB: Flag(command, "--project-db"), GlobalDB: Flag(command, "--global-db"),
-		ScriptsDir: Flag(command, "--scripts-dir"), Toolset: Flag(command, "--toolset"),
-	}, true
+	options, _ := command.Options()
+	return options, true
 }
 
 // IsOurs reports whether an entry starts one of Pantheon's servers, or reaches it in the service on this machine.
@@ -62,10 +59,7 @@ func IsOurs(entry opencode.Entry) bool {
 	return err == nil && (address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback())
 }
 
-func isPantheon(program string) bool {
-	if strings.HasPrefix(strings.ToLower(legacy.Base(program)), "pantheon") {
-		return true
-	}
+func isSelf(program string) bool {
 	self, err := os.Executable()
 	return err == nil && paths.Same(self, program)
 }

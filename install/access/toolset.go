@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/install"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/servicestate"
@@ -15,7 +16,7 @@ import (
 // scopes' locks have it. A file that cannot be read counts as the full set, so that no tool goes unjudged.
 func withToolset(setup *opencode.Setup, files opencode.Files, env paths.Env, scopes ...install.Scope) *opencode.Setup {
 	for _, server := range catalog() {
-		if len(server.ToolNames(tool.Full)) == len(server.ToolNames("")) {
+		if launch.ToolsetFor(server, tool.Full) == "" {
 			continue
 		}
 		entry := setup.Servers[server.Key()]

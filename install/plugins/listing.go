@@ -10,6 +10,7 @@ import (
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/mcpclient"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
@@ -102,8 +103,8 @@ func configured(env paths.Env, table opencode.Table, server opencode.Server, sou
 	kind := fields.Get("type").Text()
 	if kind == "remote" {
 		d = opencode.Definition{URL: fields.Get("url").Text(), Headers: textsOf(fields.Get("headers"))}
-	} else if len(d.Command) == 4 && d.Command[1] == "serve" && d.Command[2] == "bridge" {
-		if kind = "sse"; isWebSocket(d.Command[3]) {
+	} else if command, _ := launch.Parse(d.Command); command.Server == "bridge" && len(command.Arguments) == 1 {
+		if kind = "sse"; isWebSocket(command.Arguments[0]) {
 			kind = "websocket"
 		}
 	}

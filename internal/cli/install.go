@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/install"
+	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/tool"
 	"github.com/pantheon/pantheon/permissions"
 )
@@ -46,16 +47,12 @@ func (a *app) installCommand() *cli.Command {
 
 // hostVersion reads --opencode-version; auto, or no flag, gives 0.
 func hostVersion(cmd *cli.Command) (permissions.Host, error) {
-	switch version := cmd.String("opencode-version"); strings.ToLower(version) {
-	case "", "auto":
-		return 0, nil
-	case "v1", "1":
-		return permissions.V1, nil
-	case "v2", "2":
-		return permissions.V2, nil
-	default:
+	version := cmd.String("opencode-version")
+	host := opencode.HostNamed(version)
+	if host == 0 && version != "" && !strings.EqualFold(version, "auto") {
 		return 0, wrongUsage(cmd, "--opencode-version is v1, v2 or auto, not %q", version)
 	}
+	return host, nil
 }
 
 // toolset reads --toolset; the default one is "".
@@ -148,9 +145,9 @@ func (a *app) install(ctx context.Context, cmd *cli.Command) error {
 	if a.json {
 		return a.printReport(installReport{a.planReport(plan, cmd.Bool("dry-run")), config, fmt.Sprintf("v%d", form)}, plan.Findings)
 	}
-	readers := "V1 form, read by OpenCode 1 and 2"
-	if form == permissions.V2 {
-		readers = "V2 form, read by OpenCode 2 only"
+	readers := fmt.Sprintf("V%d form, read by OpenCode 1 and 2", form)
+	if !opencode.FormOf(form).ReadBy(opencode.Hosts()[0]) {
+		readers = fmt.Sprintf("V%d form, read by %s only", form, form)
 	}
 	return a.printPlan(cmd, plan, fmt.Sprintf("%s install: %s (%s)", scopeTitle(scope), config, readers),
 		"Restart OpenCode, then run `pantheon doctor`. Undo with `pantheon restore`.")

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/pantheon/pantheon/install"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/process"
 	"github.com/pantheon/pantheon/internal/servicestate"
 	"github.com/pantheon/pantheon/internal/textfile"
@@ -126,7 +127,7 @@ func peerEntry(plan *install.Plan, name string) ([]string, error) {
 		return nil, err
 	}
 	program, err := plan.Program(os.Args[0])
-	return []string{program, "serve", "peer", name}, err
+	return launch.New(program, "peer", name).Words(), err
 }
 
 // servePeer is `serve peer NAME`.

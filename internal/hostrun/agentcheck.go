@@ -15,19 +15,18 @@ import (
 // show that neither host, started in env, would have the agent.
 func CheckAgent(env paths.Env, name string) error {
 	loader := opencode.Loader{Files: opencode.Disk{}, Env: &env}
-	var known []string
+	var table opencode.Table
 	for _, host := range opencode.Hosts() {
 		setup := loader.Resolve(host)
 		if setup.Agents[name] != nil || slices.ContainsFunc(setup.Layers, mayHideAgents) {
 			return nil
 		}
-		known = append(known, setup.AgentNames()...)
+		table = append(table, setup)
 	}
 	if hasOthersPlugin(env) {
 		return nil
 	}
-	slices.Sort(known)
-	return noSuchAgent(name, slices.Compact(known))
+	return noSuchAgent(name, table.Agents())
 }
 
 // mayHideAgents holds for a layer that cannot be read, or that names a plugin: one can add agents.

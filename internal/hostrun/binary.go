@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/process"
 	"github.com/pantheon/pantheon/permissions"
@@ -121,12 +122,8 @@ func Identify(ctx context.Context, env paths.Env, path string) (Binary, error) {
 	if match == nil {
 		return Binary{}, fmt.Errorf("%s --version printed no version number%s", program, out.Quoted())
 	}
-	binary := Binary{Path: program, Version: match[0], Host: permissions.V1}
-	switch match[1] {
-	case "1":
-	case "2":
-		binary.Host = permissions.V2
-	default:
+	binary := Binary{Path: program, Version: match[0], Host: opencode.HostNamed(match[1])}
+	if binary.Host == 0 {
 		return Binary{}, fmt.Errorf("%s is version %s; Pantheon works with OpenCode 1.x and 2.x", program, match[0])
 	}
 	return binary, nil

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pantheon/pantheon/internal/opencode"
 )
 
 const rejection = "Pantheon's probe rejected this."
@@ -138,12 +140,12 @@ func (c *Conversation) Call(ctx context.Context, server, tool string, arguments 
 
 // Read makes the agent read a server's resource.
 func (c *Conversation) Read(ctx context.Context, server, uri string) (Result, error) {
-	function := readResource
-	if slices.Contains(c.Turn.Tools, hostNamespace+"_"+readResource) {
-		function = hostNamespace + "_" + readResource
+	function := opencode.ReadResource
+	if slices.Contains(c.Turn.Tools, hostNamespace+"_"+opencode.ReadResource) {
+		function = hostNamespace + "_" + opencode.ReadResource
 	}
-	call := c.Turn.route(hostNamespace, readResource, function, object{"server": server, "uri": uri})
-	return c.call(ctx, call, slices.Contains(c.Offer.Host, readResource))
+	call := c.Turn.route(hostNamespace, opencode.ReadResource, function, object{"server": server, "uri": uri})
+	return c.call(ctx, call, slices.Contains(c.Offer.Host, opencode.ReadResource))
 }
 
 // Use makes the agent call one of the host's own functions.

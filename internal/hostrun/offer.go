@@ -14,7 +14,6 @@ const (
 	executeTool = "execute"
 	// hostNamespace holds V2's own tools inside executeTool.
 	hostNamespace = "opencode"
-	readResource  = "read_mcp_resource"
 	// The catalog in the system prompt may be cut short; search is complete.
 	listCatalog = `return search({limit: 100000}).items.map(item => item.path).join("\n")`
 )

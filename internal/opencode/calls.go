@@ -32,15 +32,7 @@ func CallOf(rule permissions.Rule) Call {
 }
 
 // On spells the call as a host judges it.
-func (c Call) On(host permissions.Host) Call {
-	switch {
-	case host == permissions.V2:
-		return c
-	case c.Action == action.ReadResource:
-		return Call{"read", "mcp:" + c.Resource}
-	}
-	return Call{permissions.Key(c.Action), c.Resource}
-}
+func (c Call) On(host permissions.Host) Call { return generationOf(host).spell(c) }
 
 // Decide is the rule that wins for the call, among an agent's rules on a host.
 func (c Call) Decide(host permissions.Host, rules permissions.Rules) permissions.Rule {

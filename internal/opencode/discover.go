@@ -28,83 +28,52 @@ func folder(dir string) []Place { return append(ConfigsIn(dir), Place{AgentsIn: 
 
 // ProjectPlaces are a project's own files, which both hosts load in this order.
 func ProjectPlaces(root string) []Place {
-	return append(ConfigsIn(root), folder(filepath.Join(root, ".opencode"))...)
+	return append(ConfigsIn(root), projectFolders([]string{root})...)
 }
 
 // GlobalPlaces are the files of the global config folder.
 func GlobalPlaces(host permissions.Host, dir string) []Place {
-	if host == permissions.V1 {
-		return append([]Place{{File: filepath.Join(dir, "config.json")}}, folder(dir)...)
-	}
-	return folder(dir)
+	return generationOf(host).globalPlaces(dir)
 }
 
 // Places are all that a host started in env.Dir loads, in order.
-func Places(host permissions.Host, env paths.Env) []Place {
-	home, _ := env.Home()
-	global, _ := env.GlobalConfig()
-	var custom string
-	if dir := env.Get("OPENCODE_CONFIG_DIR"); dir != "" {
-		custom = env.Abs(dir)
-	}
-	if host == permissions.V2 {
-		global, custom = cmp.Or(custom, global), ""
-	}
-	var places []Place
-	if global != "" {
-		places = ConfigsIn(global)
-		if host == permissions.V1 {
-			places = slices.DeleteFunc(GlobalPlaces(host, global), func(p Place) bool { return p.File == "" })
-		} else {
-			places = append(places, Place{AgentsIn: global})
-		}
-	}
+func Places(host permissions.Host, env paths.Env) []Place { return generationOf(host).places(env) }
+
+// projectConfigs are the file that OPENCODE_CONFIG names, and the configs in dirs.
+func projectConfigs(env paths.Env, dirs []string) (places []Place) {
 	if file := env.Get("OPENCODE_CONFIG"); file != "" {
 		places = append(places, Place{File: env.Abs(file)})
 	}
-	dirs := ancestors(host, env, global)
 	for _, dir := range dirs {
 		places = append(places, ConfigsIn(dir)...)
 	}
-	if host == permissions.V1 {
-		// V1 reads global agent files only now, and lets the outer .opencode win.
-		if global != "" {
-			places = append(places, Place{AgentsIn: global})
-		}
-		slices.Reverse(dirs)
-		if home != "" && !slices.Contains(dirs, home) {
-			dirs = append(dirs, home)
-		}
-	}
+	return places
+}
+
+func projectFolders(dirs []string) (places []Place) {
 	for _, dir := range dirs {
 		places = append(places, folder(filepath.Join(dir, ".opencode"))...)
 	}
-	if custom != "" {
-		places = append(places, folder(custom)...)
-	}
-	places = append(places, Place{Variable: "OPENCODE_CONFIG_CONTENT"})
-	places = append(places, ConfigsIn(managedDir(env))...)
-	if host == permissions.V1 {
-		places = append(places, Place{Variable: permissionVariable})
-	}
 	return places
+}
+
+// overrides come after all of the user's files.
+func overrides(env paths.Env) []Place {
+	return append([]Place{{Variable: "OPENCODE_CONFIG_CONTENT"}}, ConfigsIn(managedDir(env))...)
 }
 
 // permissionVariable holds a `permission` object that V1 merges last.
 const permissionVariable = "OPENCODE_PERMISSION"
 
 // ancestors are the folders searched for project files, outermost first.
-func ancestors(host permissions.Host, env paths.Env, global string) (dirs []string) {
+func ancestors(env paths.Env, last func(dir string) bool) (dirs []string) {
 	switch strings.ToLower(env.Get("OPENCODE_DISABLE_PROJECT_CONFIG")) {
 	case "1", "true":
 		return nil
 	}
-	if host == permissions.V2 && env.Dir == global {
-		return nil
-	}
 	for dir := env.Dir; ; dir = filepath.Dir(dir) {
 		dirs = append(dirs, dir)
-		if filepath.Dir(dir) == dir || host == permissions.V1 && paths.Exists(filepath.Join(dir, ".git")) {
+		if filepath.Dir(dir) == dir || last(dir) {
 			slices.Reverse(dirs)
 			return dirs
 		}

@@ -10,10 +10,8 @@ import (
 )
 
 var (
-	// agentKeys are the config keys that hold agents, in the order in which V2 lets them win.
-	agentKeys = []string{"agent", "mode", "agents"}
-	modes     = []string{"primary", "subagent", "all"}
-	themes    = []string{"primary", "secondary", "accent", "success", "warning", "error", "info"}
+	modes  = []string{"primary", "subagent", "all"}
+	themes = []string{"primary", "secondary", "accent", "success", "warning", "error", "info"}
 	// nativeFields are all that V2 knows in an agent; onlyNative are those that V1 does not.
 	nativeFields = []string{"model", "variant", "description", "mode", "hidden", "color", "steps"}
 	onlyNative   = []string{"permissions", "request", "system", "disabled"}

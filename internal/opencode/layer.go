@@ -4,6 +4,7 @@
 package opencode
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -17,9 +18,6 @@ import (
 
 // Schema is the value of "$schema". V1 edits a config that lacks it.
 const Schema = "https://opencode.ai/config.json"
-
-// Hosts are the generations of OpenCode.
-func Hosts() []permissions.Host { return []permissions.Host{permissions.V1, permissions.V2} }
 
 // Layer is one config or one agent file.
 type Layer struct {
@@ -38,11 +36,13 @@ type AgentFile struct {
 
 // NameOn is the name by which a host knows the agent.
 func (a *AgentFile) NameOn(host permissions.Host) string {
-	if name := a.seenFields().Get("name").Text(); host == permissions.V1 && name != "" {
-		return name
+	if generationOf(host).readsName {
+		return a.declaredName()
 	}
 	return a.Name
 }
+
+func (a *AgentFile) declaredName() string { return cmp.Or(a.seenFields().Get("name").Text(), a.Name) }
 
 // seenFields are the fields that the hosts read.
 func (a *AgentFile) seenFields() *jsonc.Node {

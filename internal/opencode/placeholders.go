@@ -84,8 +84,8 @@ func substitute(config *jsonc.Node, env paths.Env, dir string) {
 // ruleHolders are the top level and each agent.
 func ruleHolders(config *jsonc.Node) []*jsonc.Node {
 	holders := []*jsonc.Node{config}
-	for _, key := range agentKeys {
-		for _, agent := range config.Get(key).Items() {
+	for _, holder := range Holders {
+		for _, agent := range config.Get(holder.Key).Items() {
 			holders = append(holders, agent.Value)
 		}
 	}
@@ -134,5 +134,5 @@ func (s *Setup) expandHome(env paths.Env) {
 }
 
 func (s *Setup) expands(name string) bool {
-	return s.Host == permissions.V1 || slices.Contains(action.OnPaths.Keys(), name)
+	return generationOf(s.Host).expandsAll || slices.Contains(action.OnPaths.Keys(), name)
 }

@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -45,28 +46,58 @@ type Problem struct {
 // Resolve merges layers as the host does. It reads no file. Where the host would
 // refuse to start, the result is what it would run without the offending values.
 func Resolve(host permissions.Host, layers []Layer) *Setup {
-	s := &Setup{Host: host, Layers: layers, Servers: map[string]Server{}}
+	g, s := generationOf(host), &Setup{Host: host, Layers: layers, Agents: map[string]*Agent{}, Servers: map[string]Server{}}
 	for _, layer := range layers {
 		var problem finding.Finding
 		if errors.As(layer.Err, &problem) {
-			s.report(layer.Agent == nil, problem)
+			s.report(g.strict && layer.Agent == nil, problem)
 		} else if layer.Agent != nil && layer.Agent.Quirk != nil {
 			s.report(false, FrontmatterProblem(layer.Path, layer.Agent.Quirk))
 		}
-		s.mergeServers(layer)
+		s.mergeServers(g, layer)
 	}
-	if host == permissions.V1 {
-		s.mergeV1()
-	} else {
-		s.mergeV2()
-	}
+	s.addAgents(g, g.define(s))
 	return s
 }
 
-// report records problems. V2 always starts: it skips what it cannot use.
-func (s *Setup) report(stopsV1 bool, problems ...finding.Finding) {
+// definition is what the layers, or one of them, say of an agent.
+type definition struct {
+	name, mode string
+	disabled   bool
+	rules      permissions.Rules
+	sources    []permissions.Source
+}
+
+func (s *Setup) addAgents(g *generation, definitions []definition) {
+	defaults, final := parseRules(g.defaults), parseRules(g.final)
+	for _, own := range g.builtin {
+		s.Agents[own.name] = &Agent{
+			Name: own.name, Mode: cmp.Or(own.mode, "primary"), Builtin: true, Internal: own.mode == "",
+			Rules: slices.Concat(defaults, parseRules(own.rules), s.TopLevel),
+		}
+	}
+	for _, d := range definitions {
+		if d.disabled {
+			delete(s.Agents, d.name)
+			s.SwitchedOff = append(s.SwitchedOff, d.name)
+			continue
+		}
+		agent := s.Agents[d.name]
+		if agent == nil {
+			agent = &Agent{Name: d.name, Mode: g.defaultMode, Rules: slices.Concat(defaults, s.TopLevel)}
+			s.Agents[d.name] = agent
+		}
+		agent.Mode = cmp.Or(d.mode, agent.Mode)
+		agent.Rules, agent.Sources = append(agent.Rules, d.rules...), append(agent.Sources, d.sources...)
+	}
+	for _, agent := range s.Agents {
+		agent.Rules = append(agent.Rules, final...)
+	}
+}
+
+func (s *Setup) report(fatal bool, problems ...finding.Finding) {
 	for _, problem := range problems {
-		s.Problems = append(s.Problems, Problem{problem, stopsV1 && s.Host == permissions.V1})
+		s.Problems = append(s.Problems, Problem{problem, fatal})
 	}
 }
 
@@ -86,8 +117,7 @@ func (s *Setup) RulesOf(name string) permissions.Rules {
 	if agent := s.Agents[name]; agent != nil {
 		return agent.Rules
 	}
-	_, defaults := startingAgents(s.Host)
-	return append(defaults, s.TopLevel...)
+	return append(parseRules(generationOf(s.Host).defaults), s.TopLevel...)
 }
 
 // ReadsResources decides whether an agent with these rules may read a server's resources.

@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/pantheon/pantheon/internal/hostrun"
+	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/process"
 	"github.com/pantheon/pantheon/permissions"
@@ -28,12 +29,7 @@ var hosts = map[permissions.Host]func() (hostrun.Binary, error){
 	permissions.V2: sync.OnceValues(func() (hostrun.Binary, error) { return identify(permissions.V2) }),
 }
 
-func label(host permissions.Host) string {
-	if host == permissions.V1 {
-		return "V1"
-	}
-	return "V2"
-}
+func label(host permissions.Host) string { return fmt.Sprintf("V%d", host) }
 
 func variable(host permissions.Host) string { return "PANTHEON_TEST_OPENCODE_" + label(host) }
 
@@ -63,7 +59,7 @@ func Host(t testing.TB, host permissions.Host) hostrun.Binary {
 
 // EachHost runs test as the parallel subtests V1 and V2.
 func EachHost(t *testing.T, test func(*testing.T, hostrun.Binary)) {
-	for _, host := range []permissions.Host{permissions.V1, permissions.V2} {
+	for _, host := range opencode.Hosts() {
 		t.Run(label(host), func(t *testing.T) {
 			t.Parallel()
 			test(t, Host(t, host))

@@ -1,0 +1,180 @@
+package opencode
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/opencode/action"
+	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/permissions"
+)
+
+var v1 = generation{
+	host:     permissions.V1,
+	defaults: "allow *, ask doom_loop, ask external_directory, deny question, deny plan_enter, deny plan_exit, allow read, " + envFiles,
+	builtin: []builtinAgent{
+		{"build", "primary", "allow question, allow plan_enter"},
+		{"plan", "primary", "allow question, allow plan_exit, deny task general, deny edit, allow edit .opencode/plans/*.md"},
+		{"general", "subagent", "deny todowrite"},
+		{"explore", "subagent", "deny *, allow grep, allow glob, allow list, allow bash, allow webfetch, allow websearch, allow read, ask external_directory"},
+		{"compaction", "", "deny *"}, {"summary", "", "deny *"}, {"title", "", "deny *"},
+	},
+	defaultMode: "all", strict: true, keepsBroken: true, readsName: true, expandsAll: true,
+	globalPlaces: globalPlacesV1, places: placesV1, define: defineV1, server: serverV1, refuses: refusesV1, spell: spellV1,
+}
+
+func spellV1(c Call) Call {
+	if c.Action == action.ReadResource {
+		return Call{"read", "mcp:" + c.Resource}
+	}
+	return Call{permissions.Key(c.Action), c.Resource}
+}
+
+func globalPlacesV1(dir string) []Place {
+	return append([]Place{{File: filepath.Join(dir, "config.json")}}, folder(dir)...)
+}
+
+// placesV1 stop at the repository's root, have the global agent files late, and let the outer .opencode win.
+func placesV1(env paths.Env) []Place {
+	var configs, agents, custom []Place
+	if global, err := env.GlobalConfig(); err == nil {
+		all := globalPlacesV1(global)
+		configs, agents = slices.Clone(all[:len(all)-1]), all[len(all)-1:]
+	}
+	if dir := env.Get("OPENCODE_CONFIG_DIR"); dir != "" {
+		custom = folder(env.Abs(dir))
+	}
+	dirs := ancestors(env, func(dir string) bool { return paths.Exists(filepath.Join(dir, ".git")) })
+	configs = append(configs, projectConfigs(env, dirs)...)
+	slices.Reverse(dirs)
+	if home, err := env.Home(); err == nil && !slices.Contains(dirs, home) {
+		dirs = append(dirs, home)
+	}
+	return slices.Concat(configs, agents, projectFolders(dirs), custom, overrides(env), []Place{{Variable: permissionVariable}})
+}
+
+// draft is an agent's definitions so far, merged key by key.
+type draft struct {
+	mode     string
+	disabled *bool
+	rules    object
+	sources  []permissions.Source
+}
+
+type drafts map[string]*draft
+
+func (all drafts) merge(name string, later draft) {
+	d := all[name]
+	if d == nil {
+		d = &draft{}
+		all[name] = d
+	}
+	d.mode, d.disabled = cmp.Or(later.mode, d.mode), cmp.Or(later.disabled, d.disabled)
+	d.rules, d.sources = d.rules.merged(later.rules, true), append(d.sources, later.sources...)
+}
+
+func (r *reader) draft(fields *jsonc.Node, line int, switchKey string) draft {
+	d := draft{mode: fields.Get("mode").Text(), sources: []permissions.Source{{File: r.file, Line: line}}}
+	if value := fields.Get(switchKey); value.Kind() == jsonc.Bool {
+		d.disabled = new(value.Is(true))
+	}
+	return d
+}
+
+func (r *reader) legacyDraft(fields *jsonc.Node, line int) draft {
+	r.checkAgent(fields)
+	d := r.draft(fields, line, "disable")
+	d.rules = r.agentObject(fields)
+	return d
+}
+
+// defineV1 merges objects across all layers and only then makes rules of them.
+func defineV1(s *Setup) (all []definition) {
+	var tools, top object
+	agents, primaries := drafts{}, drafts{}
+	for _, layer := range s.Layers {
+		r := &reader{file: layer.Path}
+		if file := layer.Agent; file != nil {
+			d := r.legacyDraft(file.seenFields(), 1)
+			if file.Primary {
+				d.mode = "primary"
+			}
+			agents.merge(file.declaredName(), d)
+		}
+		config := layer.Config
+		tools = tools.merged(r.tools(config.Get("tools")), false)
+		top = top.merged(r.object(config.Get("permission")), true)
+		for _, member := range config.Get("agent").Members() {
+			agents.merge(member.Key(), r.legacyDraft(member.Value, member.Line()))
+		}
+		for _, member := range config.Get("agents").Members() {
+			if config.Get("agent", member.Key()) == nil {
+				agents.merge(member.Key(), r.draft(member.Value, member.Line(), "disabled"))
+			}
+		}
+		for _, member := range config.Get("mode").Members() {
+			primaries.merge(member.Key(), r.legacyDraft(member.Value, member.Line()))
+		}
+		s.report(true, r.bad...)
+		for _, key := range V2RuleKeys(config) {
+			s.report(true, finding.V2KeyOnV1.At(layer.Path, key.Line(), `OpenCode 1 does not start with a "permissions" key`))
+		}
+	}
+	for name, d := range primaries {
+		d.mode = "primary"
+		agents.merge(name, *d)
+	}
+	s.TopLevel = tools.editsAsOne().merged(top, true).rules()
+	for name, d := range agents {
+		all = append(all, definition{name, d.mode, d.disabled != nil && *d.disabled, d.rules.rules(), d.sources})
+	}
+	return all
+}
+
+// V2RuleKeys are a config's `permissions` keys, any one of which stops V1 from starting.
+func V2RuleKeys(config *jsonc.Node) (found []*jsonc.Item) {
+	found = append(found, config.Member("permissions"))
+	for _, holder := range Holders {
+		for _, agent := range config.Get(holder.Key).Members() {
+			found = append(found, agent.Value.Member("permissions"))
+		}
+	}
+	return slices.DeleteFunc(found, func(it *jsonc.Item) bool { return it == nil })
+}
+
+// serverV1 has both entries in its own words, merged field by field.
+func serverV1(earlier, later Entry) (Entry, bool) {
+	fields := later.Value.Clone()
+	if fields.Get("enabled") == nil && (later.Shelf == Native || fields.Get("disabled") != nil) {
+		fields.Set("enabled", jsonc.NewBool(!fields.Get("disabled").Is(true)))
+	}
+	if earlier.Item != nil {
+		fields = mergedFields(earlier.Value, fields)
+	}
+	return Entry{jsonc.Member(later.Key(), fields).At(later.Line()), later.Shelf}, !fields.Get("enabled").Is(false)
+}
+
+func mergedFields(earlier, later *jsonc.Node) *jsonc.Node {
+	if earlier.Kind() != jsonc.Object || later.Kind() != jsonc.Object {
+		return later
+	}
+	merged := earlier.Clone()
+	for _, member := range later.Members() {
+		merged.Set(member.Key(), mergedFields(earlier.Get(member.Key()), member.Value.Clone()))
+	}
+	return merged
+}
+
+func refusesV1(entry Entry) (reason string, fatal bool) {
+	hasSwitch := entry.Value.Get("enabled").Kind() == jsonc.Bool
+	if entry.bareSwitch() {
+		return "", false
+	}
+	if reason = entry.lacks(); reason == "" && entry.Shelf == Native && !hasSwitch && entry.Value.Get("timeout").Kind() == jsonc.Number {
+		reason = `needs "timeout" as an object under mcp.servers`
+	}
+	return reason, entry.Shelf == Flat && !hasSwitch
+}

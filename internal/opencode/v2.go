@@ -1,0 +1,114 @@
+package opencode
+
+import (
+	"slices"
+
+	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/permissions"
+)
+
+var v2 = generation{
+	host:     permissions.V2,
+	defaults: "allow *, " + envFiles,
+	final:    "deny browser, deny skill browser", // until a browser is attached to the session
+	builtin: []builtinAgent{
+		{"build", "primary", "allow question"},
+		{"plan", "primary", "allow question, deny edit, allow edit ~/.opencode/plan/*"},
+		{"general", "subagent", "deny question, deny subagent"},
+		{"explore", "subagent", "deny *, allow shell, allow grep, allow glob, allow webfetch, allow websearch, allow read, " + envFiles + ", deny subagent, allow external_directory"},
+		{"compaction", "", ""}, {"summary", "", "deny *"}, {"title", "", "deny *"},
+	},
+	defaultMode: "primary", nativeFirst: true,
+	globalPlaces: folder, places: placesV2, define: defineV2, server: serverV2, refuses: refusesV2, spell: func(c Call) Call { return c },
+}
+
+// placesV2 have OPENCODE_CONFIG_DIR in place of the global folder, and go up to the root of the disk.
+func placesV2(env paths.Env) (places []Place) {
+	global, _ := env.GlobalConfig()
+	if dir := env.Get("OPENCODE_CONFIG_DIR"); dir != "" {
+		global = env.Abs(dir)
+	}
+	if global != "" {
+		places = folder(global)
+	}
+	var dirs []string
+	if env.Dir != global {
+		dirs = ancestors(env, func(string) bool { return false })
+	}
+	return slices.Concat(places, projectConfigs(env, dirs), projectFolders(dirs), overrides(env))
+}
+
+// defineV2 concatenates: every layer's top-level rules, then every layer's rules for the agent.
+func defineV2(s *Setup) (definitions []definition) {
+	for _, layer := range s.Layers {
+		r := &reader{file: layer.Path}
+		legacy := append(r.tools(layer.Config.Get("tools")), r.object(layer.Config.Get("permission"))...)
+		s.TopLevel = append(s.TopLevel, legacy.rules().Renamed(permissions.V2.Action)...)
+		s.TopLevel = append(s.TopLevel, r.array(layer.Config.Get("permissions"))...)
+		s.report(false, r.bad...)
+		definitions = append(definitions, s.definitions(layer)...)
+	}
+	return definitions
+}
+
+// definitions are a layer's usable agents. Within a config, a later key replaces an agent whole.
+func (s *Setup) definitions(layer Layer) (found []definition) {
+	places := map[string]int{}
+	define := func(name string, fields *jsonc.Node, line int, native, primary bool) {
+		d, ok := s.definition(layer.Path, fields, native)
+		if !ok {
+			return
+		}
+		d.name, d.sources = name, []permissions.Source{{File: layer.Path, Line: line}}
+		if primary {
+			d.mode = "primary"
+		}
+		if place, seen := places[name]; seen {
+			found[place] = d
+		} else {
+			places[name], found = len(found), append(found, d)
+		}
+	}
+	if file := layer.Agent; file != nil && layer.Err == nil {
+		define(file.Name, file.seenFields(), 1, ReadsAsNative(file.seenFields()), file.Primary)
+	}
+	for _, holder := range Holders {
+		for _, member := range layer.Config.Get(holder.Key).Members() {
+			define(member.Key(), member.Value, member.Line(), holder.Form == ListForm, holder.Key == "mode")
+		}
+	}
+	return found
+}
+
+// definition is not ok when any value is bad: V2 then drops all of it.
+func (s *Setup) definition(file string, fields *jsonc.Node, native bool) (definition, bool) {
+	r := &reader{file: file}
+	r.checkAgent(fields)
+	d := definition{mode: fields.Get("mode").Text()}
+	if native {
+		d.disabled, d.rules = fields.Get("disabled").Is(true), r.array(fields.Get("permissions"))
+	} else {
+		d.disabled, d.rules = fields.Get("disable").Is(true), r.agentObject(fields).rules().Renamed(permissions.V2.Action)
+	}
+	s.report(false, r.bad...)
+	return d, len(r.bad) == 0
+}
+
+// serverV2 takes the later entry whole.
+func serverV2(_, later Entry) (Entry, bool) {
+	if later.Shelf == Flat {
+		return later, !later.Value.Get("enabled").Is(false)
+	}
+	return later, !later.Value.Get("disabled").Is(true)
+}
+
+func refusesV2(entry Entry) (reason string, fatal bool) {
+	if entry.bareSwitch() {
+		return "has only a switch, which OpenCode 2 ignores", false
+	}
+	if reason = entry.lacks(); reason == "" && entry.Shelf == Flat && entry.Value.Get("timeout").Kind() == jsonc.Object {
+		reason = `needs "timeout" as a number outside mcp.servers`
+	}
+	return reason, false
+}
