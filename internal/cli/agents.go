@@ -101,10 +101,6 @@ func (a *app) listAgents(_ context.Context, cmd *cli.Command) error {
 }
 
 func (a *app) ejectAgent(ctx context.Context, cmd *cli.Command) error {
-	args, err := arguments(cmd, 1, 1)
-	if err != nil {
-		return err
-	}
 	scope, err := a.scope(cmd)
 	if err != nil {
 		return err
@@ -119,7 +115,7 @@ func (a *app) ejectAgent(ctx context.Context, cmd *cli.Command) error {
 		if again = "pantheon install"; w.Lock.Choices == nil {
 			again += " --builtin"
 		}
-		file, err = w.Eject(args[0], cmd.Bool("force"))
+		file, err = w.Eject(cmd.Args().First(), cmd.Bool("force"))
 		return w.Plan, err
 	})
 	if err != nil {

@@ -23,7 +23,7 @@ func (a *app) codeCommand() *cli.Command {
 				Name: "index", Usage: "bring the code map up to date; query and neighbors do so by themselves", ArgsUsage: "[PATH]",
 				Description: examples("pantheon code index", "pantheon code index --force src"),
 				Flags:       []cli.Flag{&cli.BoolFlag{Name: "force", Usage: "also read files that look unchanged"}},
-				Action:      a.withCodeMap(0, 1, a.indexCode),
+				Action:      a.withCodeMap(a.indexCode),
 			},
 			{
 				Name: "query", Usage: "find definitions by name or words", ArgsUsage: "WORDS...",
@@ -32,24 +32,20 @@ func (a *app) codeCommand() *cli.Command {
 					&cli.StringFlag{Name: "type", Usage: "only entities of this `TYPE`, such as function, method or class"},
 					&cli.IntFlag{Name: "limit", Value: 10, Usage: "show at most `N`, up to 50"},
 				},
-				Action: a.withCodeMap(1, anyNumber, a.queryCode),
+				Action: a.withCodeMap(a.queryCode),
 			},
 			{
 				Name: "neighbors", Usage: "show what an entity contains, imports, inherits and calls, and the reverse", ArgsUsage: "ID|NAME|FILE",
 				Description: examples("pantheon code neighbors Server.Close", "pantheon code neighbors --depth 2 src/app.ts"),
 				Flags:       []cli.Flag{&cli.IntFlag{Name: "depth", Value: 1, Usage: "follow `N` steps, up to 3"}},
-				Action:      a.withCodeMap(1, 1, a.showNeighbors),
+				Action:      a.withCodeMap(a.showNeighbors),
 			},
 		},
 	}
 }
 
-func (a *app) withCodeMap(least, most int, action func(context.Context, *cli.Command, codemap.Map, string) error) cli.ActionFunc {
+func (a *app) withCodeMap(action func(context.Context, *cli.Command, codemap.Map, string) error) cli.ActionFunc {
 	return func(ctx context.Context, cmd *cli.Command) error {
-		args, err := arguments(cmd, least, most)
-		if err != nil {
-			return err
-		}
 		call := tool.LocalCall(a.env, tool.Options{}, nil)
 		call.Files = shortPaths{call.Files, a}
 		if terminal.Is(a.Err) {
@@ -64,7 +60,7 @@ func (a *app) withCodeMap(least, most int, action func(context.Context, *cli.Com
 			return err
 		}
 		m.Patience = 0
-		return action(ctx, cmd, m, strings.Join(args, " "))
+		return action(ctx, cmd, m, strings.Join(cmd.Args().Slice(), " "))
 	}
 }
 

@@ -133,10 +133,9 @@ func (a *app) install(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	var installed *install.Workspace
-	plan, err := a.runPlan(ctx, cmd, func() (plan *install.Plan, err error) {
-		plan = install.NewPlan(scope)
+	plan, err := a.runPlanIn(ctx, cmd, scope, func(plan *install.Plan) (err error) {
 		installed, err = install.Install(plan, options)
-		return plan, err
+		return err
 	})
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -76,10 +77,7 @@ func (a *app) addServer(ctx context.Context, cmd *cli.Command) error {
 }
 
 func serverToAdd(cmd *cli.Command) (server plugins.Server, err error) {
-	args, err := arguments(cmd, 1, anyNumber)
-	if err != nil {
-		return server, err
-	}
+	args := cmd.Args().Slice()
 	server.Name, server.Command, server.URL, server.Bridged = args[0], args[1:], cmd.String("url"), cmd.Bool("sse")
 	switch {
 	case cmd.IsSet("peer"):
@@ -129,11 +127,7 @@ func (a *app) mcpRemoveCommand() *cli.Command {
 		Description: examples("pantheon mcp remove tickets", "pantheon mcp remove wiki --global --dry-run"),
 		Flags:       slices.Concat(scopeFlags(), changeFlags()),
 		Action: func(ctx context.Context, cmd *cli.Command) error {
-			args, err := arguments(cmd, 1, 1)
-			if err != nil {
-				return err
-			}
-			return a.changeScope(ctx, cmd, restartHost, func(plan *install.Plan) (*install.Workspace, error) { return plugins.Remove(plan, args[0]) })
+			return a.changeScope(ctx, cmd, restartHost, func(plan *install.Plan) (*install.Workspace, error) { return plugins.Remove(plan, cmd.Args().First()) })
 		},
 	}
 }
@@ -145,10 +139,9 @@ func (a *app) changeScope(ctx context.Context, cmd *cli.Command, next string, ch
 		return err
 	}
 	var changed *install.Workspace
-	plan, err := a.runPlan(ctx, cmd, func() (plan *install.Plan, err error) {
-		plan = install.NewPlan(scope)
+	plan, err := a.runPlanIn(ctx, cmd, scope, func(plan *install.Plan) (err error) {
 		changed, err = change(plan)
-		return plan, err
+		return err
 	})
 	if err != nil {
 		return err
@@ -167,18 +160,11 @@ func (a *app) mcpCatalogCommand() *cli.Command {
 			}
 			rows := [][]string{{"NAME", "WHAT", "VARIABLES", "NEEDS"}}
 			for _, ready := range plugins.Catalog() {
-				rows = append(rows, []string{ready.Name, ready.Description, orDash(strings.Join(ready.Variables, ", ")), orDash(ready.Needs)})
+				rows = append(rows, []string{ready.Name, ready.Description, cmp.Or(strings.Join(ready.Variables, ", "), "-"), cmp.Or(ready.Needs, "-")})
 			}
 			a.out.Table(rows)
 			a.out.Printf("Add one with `pantheon mcp add NAME --agent AGENT`.\n")
 			return nil
 		},
 	}
-}
-
-func orDash(text string) string {
-	if text == "" {
-		return "-"
-	}
-	return text
 }

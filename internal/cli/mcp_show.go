@@ -88,11 +88,7 @@ type serverReport struct {
 }
 
 func (a *app) showServer(ctx context.Context, cmd *cli.Command) error {
-	args, err := arguments(cmd, 1, 1)
-	if err != nil {
-		return err
-	}
-	server, err := plugins.FindServer(a.env, args[0])
+	server, err := plugins.FindServer(a.env, cmd.Args().First())
 	if err != nil {
 		return err
 	}
@@ -227,10 +223,7 @@ func (a *app) toolArguments(cmd *cli.Command, given []string) (_ json.RawMessage
 }
 
 func (a *app) callServer(ctx context.Context, cmd *cli.Command) error {
-	args, err := arguments(cmd, 2, 3)
-	if err != nil {
-		return err
-	}
+	args := cmd.Args().Slice()
 	input, err := a.toolArguments(cmd, args[2:])
 	if err != nil {
 		return err

@@ -30,7 +30,6 @@ func (a *app) memoryCommand() *cli.Command {
 			return nil
 		}}
 	}
-	dryRun := func() cli.Flag { return &cli.BoolFlag{Name: "dry-run", Usage: "show what would change"} }
 	return &cli.Command{
 		Name:        "memory",
 		Usage:       "search, edit, export and import what agents remember",
@@ -44,7 +43,7 @@ func (a *app) memoryCommand() *cli.Command {
 					&cli.FloatFlag{Name: "decay-days", Usage: "prefer recent memories: a score halves in `N` days", HideDefault: true},
 					&cli.BoolFlag{Name: "include-expired", Usage: "also search expired memories"},
 				},
-				Action: a.withMemories(1, anyNumber, a.searchMemories),
+				Action: a.withMemories(a.searchMemories),
 			},
 			{
 				Name: "store", Usage: "remember a text, or with - what is on standard input", ArgsUsage: "TEXT... | -",
@@ -54,28 +53,28 @@ func (a *app) memoryCommand() *cli.Command {
 					&cli.StringFlag{Name: "key", Usage: "a `KEY` that is unique in the namespace"},
 					&cli.StringFlag{Name: "metadata", Usage: "`JSON` to keep with it"},
 					&cli.DurationFlag{Name: "ttl", Usage: "hide it from searches after this `TIME`, such as 72h", HideDefault: true},
-					&cli.BoolFlag{Name: "replace", Usage: "update the memory that has this key"}, dryRun(),
+					&cli.BoolFlag{Name: "replace", Usage: "update the memory that has this key"}, dryRunFlag(),
 				},
-				Action: a.withMemories(1, anyNumber, a.storeMemory),
+				Action: a.withMemories(a.storeMemory),
 			},
 			{
 				Name: "list", Usage: "show memories, newest first",
 				Description: examples("pantheon memory list", "pantheon memory list -n shop --prefix adr- --json"),
 				Flags:       []cli.Flag{namespace("list only this `NAME`"), &cli.StringFlag{Name: "prefix", Usage: "only keys that start with `TEXT`"}, limit(20)},
-				Action:      a.withMemories(0, 0, a.listMemories),
+				Action:      a.withMemories(a.listMemories),
 			},
 			{
 				Name: "forget", Usage: "delete a memory, or all expired ones", ArgsUsage: "ID | --key KEY | --expired",
 				Description: examples("pantheon memory forget 12", "pantheon memory forget -n shop --key billing-db", "pantheon memory forget --expired --dry-run"),
 				Flags: []cli.Flag{
 					&cli.StringFlag{Name: "key", Usage: "the memory's `KEY`"}, namespace("the `NAME` under which the key is looked up"),
-					&cli.BoolFlag{Name: "expired", Usage: "delete the expired memories of every namespace"}, dryRun(),
+					&cli.BoolFlag{Name: "expired", Usage: "delete the expired memories of every namespace"}, dryRunFlag(),
 				},
-				Action: a.withMemories(0, 1, a.forgetMemories),
+				Action: a.withMemories(a.forgetMemories),
 			},
 			{
 				Name: "stats", Usage: "count memories by namespace", Description: examples("pantheon memory stats --json"),
-				Action: a.withMemories(0, 0, a.showMemoryStats),
+				Action: a.withMemories(a.showMemoryStats),
 			},
 			{
 				Name: "export", Usage: "write memories as JSONL, which import reads, or as Markdown", ArgsUsage: "[FILE]",
@@ -83,32 +82,29 @@ func (a *app) memoryCommand() *cli.Command {
 				Flags: []cli.Flag{
 					namespace("export only this `NAME`"),
 					&cli.StringFlag{Name: "format", Usage: "`jsonl` or markdown; by default, as FILE's name says"},
-					&cli.BoolFlag{Name: "force", Usage: "replace FILE if it exists"}, dryRun(),
+					&cli.BoolFlag{Name: "force", Usage: "replace FILE if it exists"}, dryRunFlag(),
 				},
-				Action: a.withMemories(0, 1, a.exportMemories),
+				Action: a.withMemories(a.exportMemories),
 			},
 			{
 				Name: "import", Usage: "add the memories of a ChromaDB store, another memory.db or an export", ArgsUsage: "[PATH | -]",
 				Description: "Without a path, it looks for the ChromaDB store of an older Pantheon.\n\n" +
 					examples("pantheon memory import", "pantheon memory import --dry-run laptop/memory.db"),
-				Flags:  []cli.Flag{&cli.BoolFlag{Name: "replace", Usage: "where a key holds another text here, take the imported one"}, dryRun()},
-				Action: a.withMemories(0, 1, a.importMemories),
+				Flags:  []cli.Flag{&cli.BoolFlag{Name: "replace", Usage: "where a key holds another text here, take the imported one"}, dryRunFlag()},
+				Action: a.withMemories(a.importMemories),
 			},
 			{
 				Name: "repair", Usage: "rebuild the search indexes from the stored memories", Description: examples("pantheon memory repair"),
-				Flags:  []cli.Flag{dryRun()},
-				Action: a.withMemories(0, 0, a.repairMemories),
+				Flags:  []cli.Flag{dryRunFlag()},
+				Action: a.withMemories(a.repairMemories),
 			},
 		},
 	}
 }
 
 // withMemories gives a dry run a copy of the store, so that it reports what would really happen.
-func (a *app) withMemories(least, most int, action func(context.Context, *cli.Command, *memories.Store) error) cli.ActionFunc {
+func (a *app) withMemories(action func(context.Context, *cli.Command, *memories.Store) error) cli.ActionFunc {
 	return func(ctx context.Context, cmd *cli.Command) error {
-		if _, err := arguments(cmd, least, most); err != nil {
-			return err
-		}
 		store, err := memories.New(a.env)
 		if err == nil && cmd.Bool("dry-run") {
 			store, err = store.Rehearsal()

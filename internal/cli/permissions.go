@@ -43,7 +43,7 @@ func (a *app) permissionsCommand() *cli.Command {
 			Usage:       "start your OpenCode with a scripted model, and compare what it offers with show",
 			Description: examples("pantheon permissions verify", "pantheon permissions verify --opencode-bin ~/.opencode/bin/opencode"),
 			Flags:       []cli.Flag{&cli.StringFlag{Name: "opencode-bin", TakesFile: true, Usage: "run the OpenCode at `PATH`"}},
-			Action:      a.verifyPermissions,
+			Action:      interruptible(a.verifyPermissions),
 		}},
 	}
 }

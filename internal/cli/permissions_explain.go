@@ -41,10 +41,7 @@ type explainReport struct {
 }
 
 func (a *app) explainPermission(_ context.Context, cmd *cli.Command) error {
-	args, err := arguments(cmd, 2, 3)
-	if err != nil {
-		return err
-	}
+	args := cmd.Args().Slice()
 	only, err := hostVersion(cmd)
 	if err != nil {
 		return err

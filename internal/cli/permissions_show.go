@@ -27,9 +27,6 @@ type accessReport struct {
 }
 
 func (a *app) showPermissions(_ context.Context, cmd *cli.Command) error {
-	if _, err := arguments(cmd, 0, 1); err != nil {
-		return err
-	}
 	markdown, err := wantsFormat(cmd, "markdown")
 	if err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/hostrun"
-	"github.com/pantheon/pantheon/internal/process"
 	"github.com/pantheon/pantheon/internal/terminal"
 )
 
@@ -28,8 +27,6 @@ type hostReport struct {
 }
 
 func (a *app) verifyPermissions(ctx context.Context, cmd *cli.Command) error {
-	ctx, stop := process.UntilInterrupted(ctx)
-	defer stop()
 	binary, err := hostrun.Choose(ctx, a.env, cmd.String("opencode-bin"))
 	if errors.Is(err, hostrun.ErrNotInstalled) {
 		return finding.HostMissing.New(err.Error()).WithSeverity(finding.Error)

@@ -56,6 +56,14 @@ func (a *app) runPlan(ctx context.Context, cmd *cli.Command, build func() (*inst
 	return plan, err
 }
 
+// runPlanIn is runPlan for a change to a new plan of the scope.
+func (a *app) runPlanIn(ctx context.Context, cmd *cli.Command, scope install.Scope, change func(*install.Plan) error) (*install.Plan, error) {
+	return a.runPlan(ctx, cmd, func() (*install.Plan, error) {
+		plan := install.NewPlan(scope)
+		return plan, change(plan)
+	})
+}
+
 // planReport is the JSON document of a plan. A command with more to say embeds it.
 type planReport struct {
 	Status   string            `json:"status"`
@@ -109,7 +117,7 @@ func (a *app) printPlan(cmd *cli.Command, plan *install.Plan, title, next string
 	}
 	a.out.Printf("%s\n", terminal.Painted{Colour: terminal.Bold, Text: terminal.Line(title)})
 	for _, step := range report.Steps {
-		a.out.Printf("  %-8s %s\n", terminal.Painted{Colour: terminal.Green, Text: step.Verb}, terminal.Line(step.What))
+		a.printDone(step.Verb, step.What)
 	}
 	if cmd.Bool("verbose") {
 		for _, change := range report.Changes {

@@ -88,11 +88,9 @@ func (a *app) installPlugin(ctx context.Context, cmd *cli.Command) error {
 }
 
 func (a *app) removePlugin(ctx context.Context, cmd *cli.Command) error {
-	args, err := arguments(cmd, 1, 1)
-	if err != nil {
-		return err
-	}
-	return a.changeScope(ctx, cmd, restartHost, func(plan *install.Plan) (*install.Workspace, error) { return plugins.RemovePlugin(plan, args[0]) })
+	return a.changeScope(ctx, cmd, restartHost, func(plan *install.Plan) (*install.Workspace, error) {
+		return plugins.RemovePlugin(plan, cmd.Args().First())
+	})
 }
 
 func (a *app) listPlugins(ctx context.Context, cmd *cli.Command) error {
@@ -109,8 +107,8 @@ func (a *app) listPlugins(ctx context.Context, cmd *cli.Command) error {
 			next = plugin.Name + " is not on this machine; run `pantheon plugin install --" + plugin.Scope + "`."
 		}
 		rows = append(rows, []string{
-			plugin.Name, orDash(plugin.Version), plugin.Scope, cmp.Or(plugin.Marketplace, plugin.Source),
-			orDash(fmt.Sprintf("%.7s", plugin.Commit)), orDash(strings.Join(plugin.Servers, ", ")),
+			plugin.Name, cmp.Or(plugin.Version, "-"), plugin.Scope, cmp.Or(plugin.Marketplace, plugin.Source),
+			cmp.Or(fmt.Sprintf("%.7s", plugin.Commit), "-"), cmp.Or(strings.Join(plugin.Servers, ", "), "-"),
 		})
 	}
 	if len(installed) > 0 {

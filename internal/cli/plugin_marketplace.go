@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -24,7 +25,7 @@ func (a *app) marketplaceCommand() *cli.Command {
 			ArgsUsage:   "FOLDER | GIT-URL[#REF] | OWNER/REPO",
 			Description: examples("pantheon plugin marketplace add ./our-plugins", "pantheon plugin marketplace add git@example.com:team/plugins.git#stable"),
 			Flags:       changeFlags(),
-			Action: a.changeMarketplaces(1, 1, "See its plugins with `pantheon plugin list --available`.",
+			Action: a.changeMarketplaces("See its plugins with `pantheon plugin list --available`.",
 				func(ctx context.Context, job *plugins.Job, args []string) error {
 					return job.AddMarketplace(ctx, args[0])
 				}),
@@ -39,7 +40,7 @@ func (a *app) marketplaceCommand() *cli.Command {
 			ArgsUsage:   "[NAME…]",
 			Description: examples("pantheon plugin marketplace update"),
 			Flags:       changeFlags(),
-			Action: a.changeMarketplaces(0, anyNumber, "Installed plugins follow with `pantheon plugin update`.",
+			Action: a.changeMarketplaces("Installed plugins follow with `pantheon plugin update`.",
 				func(ctx context.Context, job *plugins.Job, args []string) error {
 					return job.UpdateMarketplaces(ctx, args)
 				}),
@@ -49,26 +50,19 @@ func (a *app) marketplaceCommand() *cli.Command {
 			ArgsUsage:   "NAME",
 			Description: examples("pantheon plugin marketplace remove our-plugins"),
 			Flags:       changeFlags(),
-			Action: a.changeMarketplaces(1, 1, "Undo with `pantheon restore`.",
+			Action: a.changeMarketplaces("Undo with `pantheon restore`.",
 				func(_ context.Context, job *plugins.Job, args []string) error { return job.RemoveMarketplace(args[0]) }),
 		}},
 	}
 }
 
-func (a *app) changeMarketplaces(least, most int, next string, change func(context.Context, *plugins.Job, []string) error) cli.ActionFunc {
+func (a *app) changeMarketplaces(next string, change func(context.Context, *plugins.Job, []string) error) cli.ActionFunc {
 	return interruptible(func(ctx context.Context, cmd *cli.Command) error {
-		args, err := arguments(cmd, least, most)
-		if err != nil {
-			return err
-		}
 		scope, err := install.GlobalScope(a.env)
 		if err != nil {
 			return err
 		}
-		plan, err := a.runPlan(ctx, cmd, func() (*install.Plan, error) {
-			plan := install.NewPlan(scope)
-			return plan, change(ctx, pluginJob(cmd, plan), args)
-		})
+		plan, err := a.runPlanIn(ctx, cmd, scope, func(plan *install.Plan) error { return change(ctx, pluginJob(cmd, plan), cmd.Args().Slice()) })
 		if err != nil {
 			return err
 		}
@@ -94,9 +88,9 @@ func (a *app) listMarketplaces(ctx context.Context, cmd *cli.Command) error {
 	}
 	rows, offers := [][]string{{"MARKETPLACE", "PLUGINS", "COMMIT", "SOURCE"}}, [][]string{{"PLUGIN", "VERSION", "WHAT"}}
 	for _, market := range all {
-		rows = append(rows, []string{market.Name, strconv.Itoa(len(market.Plugins)), orDash(fmt.Sprintf("%.7s", market.Commit)), market.Source})
+		rows = append(rows, []string{market.Name, strconv.Itoa(len(market.Plugins)), cmp.Or(fmt.Sprintf("%.7s", market.Commit), "-"), market.Source})
 		for _, plugin := range market.Plugins {
-			offers = append(offers, []string{plugin.Name + "@" + market.Name, orDash(plugin.Version), summary(plugin.Description)})
+			offers = append(offers, []string{plugin.Name + "@" + market.Name, cmp.Or(plugin.Version, "-"), summary(plugin.Description)})
 		}
 	}
 	if cmd.Bool("available") {

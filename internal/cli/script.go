@@ -136,11 +136,7 @@ func (a *app) approveScripts(_ context.Context, cmd *cli.Command, folder codemod
 }
 
 func (a *app) revokeScripts(_ context.Context, cmd *cli.Command, folder codemode.Folder) error {
-	names, err := arguments(cmd, 1, anyNumber)
-	if err != nil {
-		return err
-	}
-	scripts, err := folder.Revoke(names, cmd.Bool("dry-run"))
+	scripts, err := folder.Revoke(cmd.Args().Slice(), cmd.Bool("dry-run"))
 	if err != nil {
 		return err
 	}
@@ -166,10 +162,7 @@ func (a *app) reportScripts(cmd *cli.Command, folder codemode.Folder, scripts []
 }
 
 func (a *app) runScript(ctx context.Context, cmd *cli.Command, folder codemode.Folder) error {
-	args, err := arguments(cmd, 1, anyNumber)
-	if err != nil {
-		return err
-	}
+	args := cmd.Args().Slice()
 	ctx, stop := process.UntilInterrupted(ctx)
 	defer stop()
 	outcome, err := folder.Run(ctx, args[0], args[1:], nil)

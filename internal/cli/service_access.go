@@ -136,23 +136,19 @@ func (a *app) revokeToken(_ context.Context, cmd *cli.Command, state servicestat
 
 func (a *app) rootCommand() *cli.Command {
 	edit := func(name, usage, args, example string, change func(*servicestate.Access, []string) (string, error)) *cli.Command {
-		count := len(strings.Fields(args))
 		return &cli.Command{
 			Name: name, Usage: usage, ArgsUsage: args, Description: examples("pantheon service root " + name + " " + example), Flags: []cli.Flag{dryRunFlag()},
 			Action: a.inState(func(_ context.Context, cmd *cli.Command, state servicestate.Folder) error {
-				given, err := arguments(cmd, count, count)
-				if err != nil {
-					return err
-				}
+				given := cmd.Args().Slice()
 				if slices.Contains(given, "") {
 					return wrongUsage(cmd, "an argument is empty")
 				}
-				if strings.HasSuffix(args, "DIR") && state.Holds(a.env.Abs(given[count-1])) {
-					return fmt.Errorf("%s is in the service's own folder, which no call may touch; choose another", given[count-1])
+				if strings.HasSuffix(args, "DIR") && state.Holds(a.env.Abs(given[len(given)-1])) {
+					return fmt.Errorf("%s is in the service's own folder, which no call may touch; choose another", given[len(given)-1])
 				}
 				var summary string
 				var after rootListing
-				err = state.EditAccess(cmd.Bool("dry-run"), func(access *servicestate.Access) (err error) {
+				err := state.EditAccess(cmd.Bool("dry-run"), func(access *servicestate.Access) (err error) {
 					summary, err = change(access, given)
 					after = a.rootListing(*access)
 					return err

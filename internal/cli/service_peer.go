@@ -49,15 +49,11 @@ func (a *app) peerCommand() *cli.Command {
 	}
 }
 
-func (a *app) addPeer(_ context.Context, cmd *cli.Command, state servicestate.Folder) error {
-	args, err := arguments(cmd, 1, 1)
-	if err != nil {
-		return err
-	}
+func (a *app) addPeer(_ context.Context, cmd *cli.Command, state servicestate.Folder) (err error) {
 	if cmd.String("url") == "" {
 		return wrongUsage(cmd, "give --url URL")
 	}
-	added := servicestate.TrustedPeer{Peer: servicestate.Peer{Name: args[0], URL: cmd.String("url"), Description: cmd.String("description"), Root: cmd.String("root")}}
+	added := servicestate.TrustedPeer{Peer: servicestate.Peer{Name: cmd.Args().First(), URL: cmd.String("url"), Description: cmd.String("description"), Root: cmd.String("root")}}
 	if added.Token, err = a.peerToken(cmd); err != nil {
 		return err
 	}
@@ -107,10 +103,7 @@ func (a *app) listPeers(_ context.Context, _ *cli.Command, state servicestate.Fo
 }
 
 func (a *app) removePeer(_ context.Context, cmd *cli.Command, state servicestate.Folder) error {
-	args, err := arguments(cmd, 1, 1)
-	if err != nil {
-		return err
-	}
+	args := cmd.Args().Slice()
 	if err := state.EditPeers(cmd.Bool("dry-run"), func(peers *servicestate.Peers) error { return peers.Remove(args[0]) }); err != nil {
 		return err
 	}

@@ -17,19 +17,18 @@ import (
 )
 
 func (a *app) taskCommand() *cli.Command {
-	dryRun := func() cli.Flag { return &cli.BoolFlag{Name: "dry-run", Usage: "show what would change"} }
 	return &cli.Command{
 		Name:        "task",
 		Usage:       "queue work for an agent, which the service carries out",
 		Description: examples(`pantheon task create --agent hermes "Fix the failing test"`, "pantheon task list", "pantheon task show ID --wait"),
 		Commands: []*cli.Command{{
-			Name: "create", Usage: "queue a task in this project", ArgsUsage: "TEXT | -",
+			Name: "create", Usage: "queue a task in this project", ArgsUsage: "TEXT... | -",
 			Description: examples(`pantheon task create "Find out why the build is slow"`, "pantheon task create --agent themis --root shop - < brief.md"),
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "agent", Value: team.DefaultAgent, Usage: "give it to `NAME`"},
 				&cli.StringFlag{Name: "root", Usage: "work in the approved root `NAME`, or NAME:folder, not in this project"},
 				&cli.DurationFlag{Name: "timeout", Usage: "stop the agent after `TIME`, such as 20m", DefaultText: "service.yaml's, else 1h"},
-				dryRun(),
+				dryRunFlag(),
 			},
 			Action: a.inState(a.createTask),
 		}, {
@@ -49,7 +48,7 @@ func (a *app) taskCommand() *cli.Command {
 		}, {
 			Name: "cancel", Usage: "withdraw a task, or stop the agent that works on it", ArgsUsage: "ID",
 			Description: examples("pantheon task cancel task_mfrggzdfmztwq2lk"),
-			Flags:       []cli.Flag{dryRun()},
+			Flags:       []cli.Flag{dryRunFlag()},
 			Action:      a.onTask(a.cancelTask),
 		}},
 	}
@@ -95,15 +94,11 @@ func serviceRuns(state servicestate.Folder) bool {
 }
 
 func (a *app) taskRequest(cmd *cli.Command, state servicestate.Folder) (r team.Request, _ error) {
-	words, err := arguments(cmd, 1, anyNumber)
-	if err != nil {
-		return r, err
-	}
 	if cmd.IsSet("timeout") && cmd.Duration("timeout") <= 0 {
 		return r, wrongUsage(cmd, "--timeout must be above 0")
 	}
 	r = team.Request{
-		Client: servicestate.LocalClient, Agent: cmd.String("agent"), Question: strings.Join(words, " "),
+		Client: servicestate.LocalClient, Agent: cmd.String("agent"), Question: strings.Join(cmd.Args().Slice(), " "),
 		TimeoutSeconds: int(math.Ceil(cmd.Duration("timeout").Seconds())),
 	}
 	if r.Question == "-" {

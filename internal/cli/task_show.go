@@ -31,11 +31,7 @@ type openTask struct {
 }
 
 func (a *app) onTask(action func(context.Context, *cli.Command, *openTask) error) cli.ActionFunc {
-	return a.inState(func(ctx context.Context, cmd *cli.Command, state servicestate.Folder) error {
-		args, err := arguments(cmd, 1, 1)
-		if err != nil {
-			return err
-		}
+	return a.inState(func(ctx context.Context, cmd *cli.Command, state servicestate.Folder) (err error) {
 		if !paths.Exists(state.Path(team.StoreFile)) {
 			return errors.New("there are no tasks; queue one with `pantheon task create TEXT`")
 		}
@@ -44,7 +40,7 @@ func (a *app) onTask(action func(context.Context, *cli.Command, *openTask) error
 			return err
 		}
 		defer func() { _ = task.store.Close() }()
-		if task.Run, err = task.store.Run(ctx, args[0]); err != nil {
+		if task.Run, err = task.store.Run(ctx, cmd.Args().First()); err != nil {
 			return err
 		}
 		return action(ctx, cmd, task)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/hosts"
 )
 
@@ -24,10 +23,7 @@ func (a *app) uninstallCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			plan, err := a.runPlan(ctx, cmd, func() (*install.Plan, error) {
-				plan := install.NewPlan(scope)
-				return plan, hosts.Uninstall(plan)
-			})
+			plan, err := a.runPlanIn(ctx, cmd, scope, hosts.Uninstall)
 			if err != nil {
 				return err
 			}

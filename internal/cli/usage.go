@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -22,8 +23,20 @@ func wrongUsage(cmd *cli.Command, format string, args ...any) error {
 	return usageError{cmd.FullName(), fmt.Sprintf(format, args...)}
 }
 
-// anyNumber is the upper bound of arguments for a command that takes a list.
-const anyNumber = 1 << 30
+// arity is how many arguments an ArgsUsage allows. In it, " | " parts alternatives,
+// what follows a [ is optional, dots repeat, and a flag stands for no argument.
+func arity(usage string) (least, most int) {
+	least = math.MaxInt
+	for alternative := range strings.SplitSeq(usage, " | ") {
+		alternative, _, _ = strings.Cut(" "+alternative, " --")
+		required, _, _ := strings.Cut(alternative, " [")
+		least, most = min(least, len(strings.Fields(required))), max(most, len(strings.Fields(alternative)))
+	}
+	if strings.Contains(usage, "...") || strings.Contains(usage, "…") {
+		most = math.MaxInt
+	}
+	return least, most
+}
 
 // arguments returns the positional arguments, of which there must be least to most.
 func arguments(cmd *cli.Command, least, most int) ([]string, error) {
@@ -42,18 +55,17 @@ func examples(lines ...string) string {
 	return "Examples:\n  " + strings.Join(lines, "\n  ")
 }
 
-// reportWrongUsage makes every command refuse an unknown flag, subcommand or,
-// when it names none in ArgsUsage, argument.
+// reportWrongUsage makes every command refuse an unknown flag or subcommand, and
+// more or fewer arguments than its ArgsUsage shows, so that no action has to count them.
 func reportWrongUsage(cmd *cli.Command) {
 	cmd.OnUsageError = flagError
 	cmd.DisableSliceFlagSeparator = true
-	action := cmd.Action
-	switch {
-	case action == nil:
+	if action := cmd.Action; action == nil {
 		cmd.Action = unknownSubcommand
-	case cmd.ArgsUsage == "":
+	} else {
 		cmd.Action = func(ctx context.Context, cmd *cli.Command) error {
-			if _, err := arguments(cmd, 0, 0); err != nil {
+			least, most := arity(cmd.ArgsUsage)
+			if _, err := arguments(cmd, least, most); err != nil {
 				return err
 			}
 			return action(ctx, cmd)
