@@ -32,10 +32,7 @@ func (w *Workspace) AddServer(name string, definition opencode.Definition, acces
 	server := AddedServer{Default: permissions.Ask, Named: w.agentsNaming(name)}
 	if rule, denied := w.deniedElsewhere(name); denied && len(access) == 0 {
 		server.Default = permissions.Deny
-		w.Report(finding.Finding{
-			Code: "server-denied", Severity: finding.Note, File: rule.Source.File, Line: rule.Source.Line,
-			Message: "your rule " + quoted(rule) + " denies tools of " + name + ", so it starts closed", Fix: "Name it in the mcp_tools of each agent that needs it.",
-		})
+		w.Report(finding.ServerDenied.At(rule.Source.File, rule.Source.Line, "your rule "+quoted(rule)+" denies tools of "+name+", so it starts closed"))
 	}
 	w.Lock.Servers[name] = server
 	return w.Grant(name, access)
@@ -64,15 +61,15 @@ func (w *Workspace) checkServerName(name string) error {
 	}
 	const rename = "Choose another name, or remove the other server first."
 	if !isPlainName(name) || len(name) > maxServerName || strings.ContainsAny(name[:1], "._-") {
-		return refuse("bad-name", fmt.Sprintf("Use up to %d letters, digits, dots, hyphens and underscores, starting with a letter or digit.", maxServerName),
-			"%.120q cannot be the name of a server", name)
+		return finding.BadName.Newf("%.120q cannot be the name of a server", name).
+			WithFix(fmt.Sprintf("Use up to %d letters, digits, dots, hyphens and underscores, starting with a letter or digit.", maxServerName))
 	}
 	server := permissions.Server(name)
 	hostActions := []string{
 		"apply_patch", "doom_loop", "external_directory", "list_mcp_resources", "opencode_read_mcp_resource", "plan_enter", "read_mcp_resource",
 	}
 	if slices.Contains([]string{"servers", "timeout"}, name) || slices.ContainsFunc(hostActions, func(a string) bool { return permissions.Match(server.Wildcard(), a) }) {
-		return refuse("name-taken", "Choose another name.", "OpenCode uses the name %s for something of its own", name)
+		return finding.NameTaken.Newf("OpenCode uses the name %s for something of its own", name).WithFix("Choose another name.")
 	}
 	others := w.knownServers()
 	for _, other := range slices.Sorted(maps.Keys(others)) {
@@ -80,9 +77,9 @@ func (w *Workspace) checkServerName(name string) error {
 		var clash finding.Finding
 		switch {
 		case other == name:
-			clash = refuse("name-taken", rename, "there is a server called %s already", name)
+			clash = finding.NameTaken.Newf("there is a server called %s already", name).WithFix(rename)
 		case strings.HasPrefix(ours, theirs) || strings.HasPrefix(theirs, ours):
-			clash = refuse("prefix-collision", rename, "%s would collide with %s: the rule for %s* catches the tools of both", name, other, min(ours, theirs))
+			clash = finding.PrefixCollision.Newf("%s would collide with %s: the rule for %s* catches the tools of both", name, other, min(ours, theirs)).WithFix(rename)
 		default:
 			continue
 		}
@@ -120,20 +117,14 @@ func (w *Workspace) knownServers() map[string]permissions.Source {
 func (w *Workspace) RemoveServer(name string) error {
 	_, recorded := w.Lock.Servers[name]
 	if _, ours := ourServer(name); ours {
-		return finding.Finding{
-			Code: "own-server", Severity: finding.Error, Message: name + " is one of Pantheon's five servers",
-			Fix: "Switch it off in its entry, or run `pantheon uninstall`.",
-		}
+		return finding.OwnServer.New(name + " is one of Pantheon's five servers")
 	}
 	if !recorded && len(w.Entries(name)) == 0 {
 		return w.unknownServer(name)
 	}
 	if other, remains := w.definedElsewhere(name); remains {
-		uncovered := finding.Finding{
-			Code: "server-uncovered", Severity: finding.Warning, File: other.File, Line: other.Line,
-			Message: "has a server " + name + " too, which now applies here, without the entry and rules that are removed",
-			Fix:     "`pantheon mcp show " + name + "` says who may use it. Remove it there too, or undo this.",
-		}
+		uncovered := finding.ServerUncovered.At(other.File, other.Line, "has a server "+name+" too, which now applies here, without the entry and rules that are removed").
+			WithFix("`pantheon mcp show " + name + "` says who may use it. Remove it there too, or undo this.")
 		if !recorded && !slices.ContainsFunc(w.Entries(name), func(e Entry) bool { return !e.OnlySwitch() || !e.Off() }) {
 			uncovered.Severity, uncovered.Message = finding.Error, "defines "+name+"; the "+w.Scope.Name()+" config only switches it off, so removing it there would switch it on"
 			uncovered.Fix = "Remove it from this file, as with `pantheon mcp remove " + name + " --global`."
@@ -164,10 +155,8 @@ func (w *Workspace) definedElsewhere(name string) (permissions.Source, bool) {
 }
 
 func (w *Workspace) unknownServer(name string) error {
-	unknown := finding.Finding{
-		Code: "unknown-server", Severity: finding.Error, Fix: "`pantheon mcp list` shows the servers; --project and --global choose where to look.",
-		Message: fmt.Sprintf("the %s config has no server %q%s", w.Scope.Name(), name, suggest.Hint(name, w.serverNames())),
-	}
+	unknown := finding.UnknownServer.Newf("the %s config has no server %q%s", w.Scope.Name(), name, suggest.Hint(name, w.serverNames())).
+		WithFix("`pantheon mcp list` shows the servers; --project and --global choose where to look.")
 	if source := w.knownServers()[name]; source.File != "" {
 		unknown.Message += "; it is in " + w.Scope.Env.Short(source.File)
 	}

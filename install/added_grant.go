@@ -88,9 +88,7 @@ func (w *Workspace) prepared(agent string, how preparation) {
 }
 
 func notInstalled(name string) error {
-	return finding.Finding{
-		Code: "agent-not-installed", Severity: finding.Error, Message: "the agent " + name + " is not installed here", Fix: "Run `pantheon install` first.",
-	}
+	return finding.AgentNotInstalled.New("the agent " + name + " is not installed here")
 }
 
 // checkFileless accepts the host's own agents, and those of a config or another scope.
@@ -109,10 +107,7 @@ func (w *Workspace) checkFileless(name string) error {
 }
 
 func unknownAgent(name string, known []string) error {
-	return finding.Finding{
-		Code: "unknown-agent", Severity: finding.Error, Fix: "`pantheon agents list` shows the agents.",
-		Message: fmt.Sprintf("there is no agent %q%s", name, suggest.Hint(name, known)),
-	}
+	return finding.UnknownAgent.Newf("there is no agent %q%s", name, suggest.Hint(name, known))
 }
 
 // readAgent reads an agent as the plan leaves its file; nil when the scope has none of that name.

@@ -167,11 +167,8 @@ func (w *Workspace) hostAgent(layer opencode.Layer) *Agent {
 	agent.Managed = agent.declares
 	if name := file.NameOn(permissions.V1); name != agent.Name && agent.Managed {
 		agent.alias = name
-		agent.findings = append(agent.findings, finding.Finding{
-			Code: "agent-name", Severity: finding.Warning, File: layer.Path, Line: file.Fields.Member("name").Line(),
-			Message: "OpenCode 1 calls this agent " + name + " and OpenCode 2 calls it " + agent.Name + ", so both names get its rules",
-			Fix:     "Remove the name, or rename the file.",
-		})
+		agent.findings = append(agent.findings, finding.AgentName.At(layer.Path, file.Fields.Member("name").Line(),
+			"OpenCode 1 calls this agent "+name+" and OpenCode 2 calls it "+agent.Name+", so both names get its rules"))
 	}
 	return agent
 }

@@ -23,10 +23,8 @@ type allowlistReader struct {
 	meant Allowlist
 }
 
-func (r *allowlistReader) report(code string, severity finding.Severity, line int, fix, format string, args ...any) {
-	r.findings = append(r.findings, finding.Finding{
-		Code: code, Severity: severity, File: r.file, Line: line, Message: fmt.Sprintf(format, args...), Fix: fix,
-	})
+func (r *allowlistReader) report(kind finding.Kind, line int, format string, args ...any) {
+	r.findings = append(r.findings, kind.Atf(r.file, line, format, args...))
 }
 
 // read also says whether the file declares a list, or evidently means to.
@@ -38,7 +36,7 @@ func (r *allowlistReader) read(fields *jsonc.Node) (list Allowlist, declared boo
 	switch value := member.Value; {
 	case value.Kind() == jsonc.Null, value.Kind() == jsonc.Array && value.Len() == 0:
 	case value.Kind() != jsonc.Object:
-		r.report("allowlist-shape", finding.Error, member.Line(), "Write one indented line for each server, such as `pantheon-memory: [memory_search]`.",
+		r.report(finding.AllowlistShape.WithFix("Write one indented line for each server, such as `pantheon-memory: [memory_search]`."), member.Line(),
 			"%s must map servers to their tools", allowlistKey)
 		names, _ := value.Strings()
 		for _, name := range append(names, value.Text()) {
@@ -59,7 +57,7 @@ func (r *allowlistReader) read(fields *jsonc.Node) (list Allowlist, declared boo
 func (r *allowlistReader) misspeltKey(fields *jsonc.Node) bool {
 	for _, member := range fields.Members() {
 		if key := member.Key(); len(key) < 2*len(allowlistKey) && suggest.Distance(strings.ToLower(key), allowlistKey) <= 2 {
-			r.report("allowlist-shape", finding.Error, member.Line(), "", "no key is called %q; did you mean %q?", key, allowlistKey)
+			r.report(finding.AllowlistShape, member.Line(), "no key is called %q; did you mean %q?", key, allowlistKey)
 			return true
 		}
 	}
@@ -70,7 +68,7 @@ func (r *allowlistReader) misspeltKey(fields *jsonc.Node) bool {
 func (r *allowlistReader) strayServers(fields *jsonc.Node) {
 	for _, server := range catalog() {
 		if member := fields.Member(server.Key()); member != nil {
-			r.report("allowlist-shape", finding.Error, member.Line(), "Indent it.", "%s is not under %s", server.Key(), allowlistKey)
+			r.report(finding.AllowlistShape.WithFix("Indent it."), member.Line(), "%s is not under %s", server.Key(), allowlistKey)
 		}
 	}
 }
@@ -90,12 +88,12 @@ func (r *allowlistReader) checkServer(entry *jsonc.Item) bool {
 		return true
 	}
 	if meant := r.meantServer(entry); meant != "" {
-		r.report("unknown-server", finding.Error, entry.Line(), "", "there is no server %q; did you mean %q?", name, meant)
+		r.report(finding.UnknownServer.WithFix(""), entry.Line(), "there is no server %q; did you mean %q?", name, meant)
 		r.meant = append(r.meant, permissions.Grant{Server: permissions.Server(meant)})
 		return false
 	}
 	if !isPlainName(name) || strings.HasPrefix(strings.ToLower(name), programName) {
-		r.report("unknown-server", finding.Error, entry.Line(), "`pantheon mcp list` shows the servers.", "there is no server %q", name)
+		r.report(finding.UnknownServer, entry.Line(), "there is no server %q", name)
 		return false
 	}
 	return true
@@ -133,7 +131,7 @@ func (r *allowlistReader) grant(entry *jsonc.Item) permissions.Grant {
 		return grant
 	}
 	if entry.Value.Kind() != jsonc.Array {
-		r.report("allowlist-shape", finding.Error, entry.Line(), "Write `all`, a list such as `[a, b]`, or `[]` for nothing.",
+		r.report(finding.AllowlistShape.WithFix("Write `all`, a list such as `[a, b]`, or `[]` for nothing."), entry.Line(),
 			"the tools of %s must be all or a list%s", entry.Key(), suggest.Hint(entry.Value.Text(), []string{allTools}))
 		return grant
 	}
@@ -144,7 +142,7 @@ func (r *allowlistReader) grant(entry *jsonc.Item) permissions.Grant {
 		switch {
 		case slices.Contains(grant.Tools, name):
 		case !isPlainName(name) || strings.EqualFold(name, allTools):
-			r.report("allowlist-shape", finding.Error, line, "Name each tool, or write `"+entry.Key()+": all` without brackets.",
+			r.report(finding.AllowlistShape.WithFix("Name each tool, or write `"+entry.Key()+": all` without brackets."), line,
 				"%s is not the name of a tool", element.Value.JSON())
 		case !ours || slices.Contains(server.ToolNames(r.toolset), name):
 			grant.Tools = append(grant.Tools, name)
@@ -153,15 +151,14 @@ func (r *allowlistReader) grant(entry *jsonc.Item) permissions.Grant {
 		case slices.Contains(server.Retired, name):
 			retired = append(retired, name)
 		default:
-			r.report("unknown-tool", finding.Error, line, "", "%s has no tool %q%s", entry.Key(), name, r.toolHint(server, name))
+			r.report(finding.UnknownTool, line, "%s has no tool %q%s", entry.Key(), name, r.toolHint(server, name))
 		}
 	}
 	if len(retired) > 0 {
-		r.report("retired-tool", finding.Warning, entry.Line(), "Remove that from the list.", "%s no longer has %s", entry.Key(), terminal.List(retired))
+		r.report(finding.RetiredTool, entry.Line(), "%s no longer has %s", entry.Key(), terminal.List(retired))
 	}
 	if len(inFullSet) > 0 {
-		r.report("toolset-tool", finding.Warning, entry.Line(), "Remove that from the list, or run `pantheon install --toolset full`.",
-			"%s has %s only with --toolset full", entry.Key(), terminal.List(inFullSet))
+		r.report(finding.ToolsetTool, entry.Line(), "%s has %s only with --toolset full", entry.Key(), terminal.List(inFullSet))
 	}
 	return grant
 }

@@ -169,10 +169,7 @@ func (a applier) recoverPending() ([]finding.Finding, error) {
 	if err != nil {
 		return nil, fmt.Errorf("an interrupted `pantheon %s` cannot be %s: %w", backup.Command, outcome, err)
 	}
-	return []finding.Finding{{
-		Code: "interrupted", Severity: finding.Note,
-		Message: fmt.Sprintf("an interrupted `pantheon %s` was %s first", backup.Command, outcome),
-	}}, nil
+	return []finding.Finding{finding.Interrupted.Newf("an interrupted `pantheon %s` was %s first", backup.Command, outcome)}, nil
 }
 
 // rollBack puts back each file that is as the job left it; one edited since is the user's.

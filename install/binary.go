@@ -94,10 +94,7 @@ func (p *Plan) settleBinary(from string) (string, error) {
 		p.Did("copied", "this program to %s", p.Scope.Env.Short(to))
 	}
 	if !strings.Contains(p.Scope.Env.Get("PATH"), filepath.Dir(to)) {
-		p.Report(finding.Finding{
-			Code: "not-on-path", Severity: finding.Note,
-			Message: "add " + p.Scope.Env.Short(filepath.Dir(to)) + " to your PATH to run pantheon by name",
-		})
+		p.Report(finding.NotOnPath.New("add " + p.Scope.Env.Short(filepath.Dir(to)) + " to your PATH to run pantheon by name"))
 	}
 	return to, nil
 }

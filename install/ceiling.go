@@ -3,6 +3,7 @@ package install
 import (
 	"slices"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/permissions"
@@ -61,7 +62,7 @@ func (c ceiling) rules(agent string, form permissions.Host) []permissions.Rules 
 		return []permissions.Rules{written(c.v2)}
 	}
 	views := []permissions.Rules{written(c.v2).Renamed(permissions.Key)}
-	if !slices.ContainsFunc(c.v1.Problems, func(p opencode.Problem) bool { return p.Code == "v2-key-on-v1" }) {
+	if !slices.ContainsFunc(c.v1.Problems, func(p opencode.Problem) bool { return p.Is(finding.V2KeyOnV1) }) {
 		views = append([]permissions.Rules{written(c.v1)}, views...)
 	}
 	return views

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -122,10 +121,8 @@ func (c *Config) wrongKind(member *jsonc.Item, keys []string, want jsonc.Kind) e
 	if want == jsonc.Array {
 		shape = "a list, in [ ]"
 	}
-	return finding.Finding{
-		Code: "bad-value", Severity: finding.Error, File: c.Path, Line: member.Line(),
-		Message: fmt.Sprintf("%s must be %s", strings.Join(keys, "."), shape), Fix: "Correct or remove it, and run the command again.",
-	}
+	return finding.BadValue.Atf(c.Path, member.Line(), "%s must be %s", strings.Join(keys, "."), shape).
+		WithFix("Correct or remove it, and run the command again.")
 }
 
 // isOurs reports whether we made the container at keys and nothing but containers of ours is in it.

@@ -23,9 +23,7 @@ func (w *Workspace) Eject(name string, force bool) (string, error) {
 		return file, err
 	}
 	if old != nil && !force {
-		return "", finding.Finding{
-			Code: "file-exists", Severity: finding.Error, File: file, Message: "exists already", Fix: "Edit it, or replace it with --force.",
-		}
+		return "", finding.FileExists.At(file, 0, "exists already")
 	}
 	if copied, _ := w.Read(w.copyPath(name)); copied != nil && !w.isUntouched(w.copyPath(name)) {
 		w.Report(keptFile(w.copyPath(name), "has your edits, and its text wins over the ejected file's", "Move your edits over, then remove it."))

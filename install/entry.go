@@ -134,10 +134,7 @@ func (w *Workspace) RemoveEntry(name string) {
 		switch {
 		case !entry.Recorded() || !entry.isRead() || entry.OnlySwitch():
 		case oneOfFive && !entry.servesPantheon():
-			w.Report(finding.Finding{
-				Code: "entry-kept", Severity: finding.Warning, File: entry.Config.Path, Line: entry.Line(),
-				Message: name + " runs a command of yours, so it is kept, and no rule of Pantheon's limits it any more",
-			})
+			w.Report(finding.EntryKept.At(entry.Config.Path, entry.Line(), name+" runs a command of yours, so it is kept, and no rule of Pantheon's limits it any more"))
 		default:
 			w.takeOut(entry)
 		}
@@ -182,10 +179,7 @@ func (w *Workspace) reportSettings(entry Entry) {
 		}
 	}
 	if len(theirs) > 0 && entry.servesPantheon() {
-		w.Report(finding.Finding{
-			Code: "settings-removed", Severity: finding.Note, File: entry.Config.Path,
-			Message: entry.Key() + " goes with your " + terminal.List(theirs) + ", which only the backup keeps",
-		})
+		w.Report(finding.SettingsRemoved.At(entry.Config.Path, 0, entry.Key()+" goes with your "+terminal.List(theirs)+", which only the backup keeps"))
 	}
 }
 

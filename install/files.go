@@ -109,7 +109,7 @@ func (w *Workspace) putFile(owner string, file File) error {
 }
 
 func keptFile(path, message, fix string) finding.Finding {
-	return finding.Finding{Code: "file-kept", Severity: finding.Note, File: path, Message: message, Fix: fix}
+	return finding.FileKept.At(path, 0, message).WithFix(fix)
 }
 
 func (w *Workspace) removeFile(rel string) error {
@@ -153,9 +153,6 @@ func (w *Workspace) fromBackups(path, replaced string, holds func([]byte) bool) 
 			}
 		}
 	}
-	w.Report(finding.Finding{
-		Code: "no-backup", Severity: finding.Warning, File: path,
-		Message: "what --force replaced here is in no backup on this machine, so it cannot be brought back",
-	})
+	w.Report(finding.NoBackup.At(path, 0, "what --force replaced here is in no backup on this machine, so it cannot be brought back"))
 	return nil
 }

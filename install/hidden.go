@@ -28,7 +28,7 @@ func (w *Workspace) reportHiddenGlobal() {
 }
 
 func hidden(file string, line int, what string) finding.Finding {
-	return finding.Finding{Code: "hides-global", Severity: finding.Note, File: file, Line: line, Message: "in this project, " + what}
+	return finding.HidesGlobal.At(file, line, "in this project, "+what)
 }
 
 func (w *Workspace) reportHiddenEntries(global *Workspace) {
@@ -47,11 +47,7 @@ func (w *Workspace) reportHiddenEntries(global *Workspace) {
 			case entry.isForeign() || entry.servesPantheon() && len(entry.Command()) > 3:
 				w.Report(hidden(file, line, server.Key()+" has its own entry, so this command is not used"))
 			case python:
-				w.Report(finding.Finding{
-					Code: "global-python", Severity: finding.Warning, File: file,
-					Message: "still has the Python servers, and OpenCode 1 mixes their settings into the project's",
-					Fix:     "Run `pantheon install --global`.",
-				})
+				w.Report(finding.GlobalPython.At(file, 0, "still has the Python servers, and OpenCode 1 mixes their settings into the project's"))
 			}
 		}
 	}
@@ -92,8 +88,7 @@ func (w *Workspace) reportOverriddenRules(global *ruleEdit) {
 			check(agent.Name, agent.Name, slices.Concat(agent.own, agent.granted))
 		}
 	}
-	w.Report(overridden.findings("overrides-global", finding.Warning, "this project overrides your global rule %s on %s for %s",
-		"To keep it here, put it in the project's config too and install again.")...)
+	w.Report(overridden.findings(finding.OverridesGlobal, "this project overrides your global rule %s on %s for %s")...)
 }
 
 func (w *Workspace) agentNames() (names []string) {

@@ -2,7 +2,6 @@ package install
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -97,11 +96,7 @@ func (w *Workspace) reportLostLock() {
 	b := w.main.block(ruleKeys[w.Form()])
 	installed := slices.ContainsFunc(w.Entries(string(resourceServer)), func(e Entry) bool { return slices.Contains(e.Command(), "serve") })
 	if w.Lock.isEmpty() && installed && len(without(wildcards(permissions.Deny, ourServers()), b.staying())) == 0 {
-		w.Report(finding.Finding{
-			Code: "lock-missing", Severity: finding.Warning, File: w.Scope.LockPath(),
-			Message: "was missing, so the rules of the earlier install count as yours: they limit new grants, and uninstall leaves them",
-			Fix:     "If you have that lock, run `pantheon restore` and put it back; commit it with the config.",
-		})
+		w.Report(finding.LockMissing.At(w.Scope.LockPath(), 0, "was missing, so the rules of the earlier install count as yours: they limit new grants, and uninstall leaves them"))
 	}
 }
 
@@ -130,19 +125,13 @@ func (w *Workspace) reportChoices(first bool, options Options) {
 		if w.Form() == permissions.V2 {
 			grant = `"agents": {"build": {"permissions": [{"action": "pantheon-memory_memory_search", "resource": "*", "effect": "allow"}]}}`
 		}
-		w.Report(finding.Finding{
-			Code: "closed-by-default", Severity: finding.Note,
-			Message: "the five servers' tools are closed to build, plan, general and every agent without " + allowlistKey,
-			Fix:     "To open a tool to one: " + grant,
-		})
+		w.Report(finding.ClosedByDefault.New("the five servers' tools are closed to build, plan, general and every agent without " + allowlistKey).
+			WithFix("To open a tool to one: " + grant))
 	}
 	if first && options.Builtin == nil && !w.Lock.Choices.Builtin {
-		w.Report(finding.Finding{
-			Code: "builtin-off", Severity: finding.Note,
-			Message: fmt.Sprintf("your own agents declare %s, so the %d built-in ones are left out; --builtin adds them", allowlistKey, len(builtinNames())),
-		})
+		w.Report(finding.BuiltinOff.Newf("your own agents declare %s, so the %d built-in ones are left out; --builtin adds them", allowlistKey, len(builtinNames())))
 	}
 	if w.Lock.Choices.NoMCP && options.NoMCP == nil {
-		w.Report(finding.Finding{Code: "no-mcp", Severity: finding.Note, Message: "server entries are left alone, as chosen before; --no-mcp=false registers them"})
+		w.Report(finding.NoMCP.New("server entries are left alone, as chosen before; --no-mcp=false registers them"))
 	}
 }

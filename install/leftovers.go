@@ -44,7 +44,7 @@ func (p *Plan) reportLeftovers(healed []legacy.Python) {
 }
 
 func (p *Plan) leftover(place, what string, parts ...string) {
-	reported := slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.Code == "leftover" && f.File == place })
+	reported := slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.Is(finding.Leftover) && f.File == place })
 	if reported || !slices.ContainsFunc(parts, paths.Exists) {
 		return
 	}
@@ -58,8 +58,5 @@ func (p *Plan) leftover(place, what string, parts ...string) {
 			return nil
 		})
 	}
-	p.Report(finding.Finding{
-		Code: "leftover", Severity: finding.Note, File: place,
-		Message: "Pantheon no longer needs " + what + " (" + terminal.Size(size) + "); nothing was deleted",
-	})
+	p.Report(finding.Leftover.At(place, 0, "Pantheon no longer needs "+what+" ("+terminal.Size(size)+"); nothing was deleted"))
 }

@@ -79,10 +79,7 @@ func readLock(plan *Plan) (*Lock, error) {
 	}
 	lock.prepare()
 	if lock.Version > lockVersion {
-		return nil, finding.Finding{
-			Code: "lock-newer", Severity: finding.Error, File: file,
-			Message: fmt.Sprintf("was written by a newer Pantheon (format %d)", lock.Version), Fix: "Upgrade Pantheon.",
-		}
+		return nil, finding.LockNewer.Atf(file, 0, "was written by a newer Pantheon (format %d)", lock.Version)
 	}
 	if err == nil {
 		err = lock.validate(plan.Scope)
@@ -94,10 +91,7 @@ func readLock(plan *Plan) (*Lock, error) {
 }
 
 func damagedLock(file string, data []byte, cause error) finding.Finding {
-	damage := finding.Finding{
-		Code: "lock-damaged", Severity: finding.Error, File: file, Message: "cannot be read: " + cause.Error(),
-		Fix: "Take it back from version control or with `pantheon restore --force`; after a merge conflict, keep either side and install again.",
-	}
+	damage := finding.LockDamaged.At(file, 0, "cannot be read: "+cause.Error())
 	var syntax *json.SyntaxError
 	if errors.As(cause, &syntax) {
 		damage.Line = 1 + bytes.Count(data[:syntax.Offset], []byte("\n"))

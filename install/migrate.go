@@ -140,7 +140,7 @@ func (m *Migration) files() ([]migrate.File, error) {
 	if file := m.options.File; file != "" {
 		data, err := m.Read(file)
 		if err == nil && data == nil {
-			err = finding.Finding{Code: "no-such-file", Severity: finding.Error, File: file, Message: "there is no such file"}
+			err = finding.NoSuchFile.At(file, 0, "there is no such file")
 		}
 		if err != nil || m.standsAlone() {
 			return []migrate.File{{Name: file, Data: data}}, err

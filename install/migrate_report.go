@@ -80,7 +80,7 @@ func (m *Migration) reportProof() {
 	m.reportLosses(m.Losses)
 	for _, d := range m.Proof.Differences {
 		place := cmp.Or(d.Before.Source, d.After.Source)
-		m.Report(finding.Finding{Code: CodeDecisionDiffers, Severity: finding.Warning, File: place.File, Line: d.Before.Source.Line, Message: describe(d)})
+		m.Report(finding.DecisionDiffers.At(place.File, d.Before.Source.Line, describe(d)))
 	}
 	var stricter []string
 	for _, d := range m.Proof.Defaults {
@@ -88,16 +88,13 @@ func (m *Migration) reportProof() {
 			d.Agents = append(d.Agents[:named:named], fmt.Sprintf("%d more", len(d.Agents)-named))
 		}
 		if d.After.Effect.Looser(d.Before.Effect) {
-			m.Report(finding.Finding{Code: "default-looser", Severity: finding.Note, Message: d.After.Host.String() + " has a looser default: " + describe(d)})
+			m.Report(finding.DefaultLooser.New(d.After.Host.String() + " has a looser default: " + describe(d)))
 		} else {
 			stricter = append(stricter, describe(d))
 		}
 	}
 	if len(stricter) > 0 {
-		m.Report(finding.Finding{
-			Code: "default-stricter", Severity: finding.Note,
-			Message: m.options.To.String() + " has stricter defaults: " + strings.Join(stricter, "; "),
-		})
+		m.Report(finding.DefaultStricter.New(m.options.To.String() + " has stricter defaults: " + strings.Join(stricter, "; ")))
 	}
 }
 
@@ -144,11 +141,7 @@ func (m *Migration) reportMissingScripts(servers []legacy.Python) {
 		env.Dir = m.Scope.Root
 		env.Dir = env.Abs(python.Cwd)
 		if script := env.Abs(python.Path()); !paths.Exists(script) && paths.Exists(filepath.Join(filepath.Dir(script), python.Old)) {
-			m.Report(finding.Finding{
-				Code: "script-missing", Severity: finding.Warning, File: script,
-				Message: fmt.Sprintf("does not exist yet; the folder still has %s", python.Old),
-				Fix:     "Update the Python servers before restarting OpenCode.",
-			})
+			m.Report(finding.ScriptMissing.Atf(script, 0, "does not exist yet; the folder still has %s", python.Old))
 		}
 	}
 }
@@ -159,15 +152,12 @@ func (m *Migration) reportOtherLayers() {
 		return
 	}
 	if old := filepath.Join(m.Scope.Root, "config.json"); m.options.To == permissions.V2 && m.Scope.Global && paths.Exists(old) {
-		m.Report(finding.Finding{
-			Code: "v1-only-file", Severity: finding.Warning, File: old,
-			Message: "OpenCode 2 does not read this file, so it was left out", Fix: "Move its settings to opencode.json.",
-		})
+		m.Report(finding.V1OnlyFile.At(old, 0, "OpenCode 2 does not read this file, so it was left out"))
 	}
 	if m.options.To == permissions.V1 {
 		loader := opencode.Loader{Files: m.Plan, Env: &m.Scope.Env}
 		for _, problem := range loader.Resolve(permissions.V1).Problems {
-			if problem.Code == "v2-key-on-v1" {
+			if problem.Is(finding.V2KeyOnV1) {
 				problem.Severity, problem.Line = finding.Warning, 0
 				problem.Fix = "Run `pantheon migrate --to v1` on that file too."
 				m.Report(problem.Finding)
@@ -179,9 +169,6 @@ func (m *Migration) reportOtherLayers() {
 // suggestHealing is needed because converting keeps what the hosts do, dead settings included.
 func (m *Migration) suggestHealing(files []migrate.File) {
 	if healed, err := migrate.Heal(programName, files...); err == nil && healed.Changed && !m.options.KeepPython {
-		m.Report(finding.Finding{
-			Code: "can-heal", Severity: finding.Note,
-			Message: "there are Python entries or settings that no host acts on; `pantheon migrate` without --to heals them",
-		})
+		m.Report(finding.CanHeal.New("there are Python entries or settings that no host acts on; `pantheon migrate` without --to heals them"))
 	}
 }

@@ -13,10 +13,7 @@ import (
 func (w *Workspace) reportOriginals() {
 	for _, config := range w.layers {
 		if plugins := legacy.Plugins(config.Root()); len(plugins) > 0 {
-			w.Report(finding.Finding{
-				Code: "legacy-plugin", Severity: finding.Note, File: config.Path, Line: plugins[0].Line(),
-				Message: "the earlier Pantheon's plugin stays; the servers do not need it",
-			})
+			w.Report(finding.LegacyPlugin.At(config.Path, plugins[0].Line(), "the earlier Pantheon's plugin stays; the servers do not need it"))
 		}
 	}
 	var originals []*Agent
@@ -27,11 +24,7 @@ func (w *Workspace) reportOriginals() {
 		}
 	}
 	if len(originals) > 0 {
-		w.Report(finding.Finding{
-			Code: "original-agents", Severity: finding.Note,
-			Message: "files of yours stand in for " + terminal.Count(len(originals), "built-in agent"),
-			Fix:     "`pantheon install --builtin --force` backs them up and replaces them.",
-		})
+		w.Report(finding.OriginalAgents.New("files of yours stand in for " + terminal.Count(len(originals), "built-in agent")))
 	}
 }
 
@@ -44,10 +37,7 @@ func (w *Workspace) reportDifference(agent *Agent) {
 		parts = append(parts, "exceeds it by "+terminal.List(exceeds))
 	}
 	if len(parts) > 0 {
-		w.Report(finding.Finding{
-			Code: "differs-from-builtin", Severity: finding.Note, File: agent.File,
-			Message: "beside the built-in " + agent.Name + ", this one " + strings.Join(parts, "; it "),
-		})
+		w.Report(finding.DiffersFromBuiltin.At(agent.File, 0, "beside the built-in "+agent.Name+", this one "+strings.Join(parts, "; it ")))
 	}
 }
 

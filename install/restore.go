@@ -28,11 +28,7 @@ func Restoring(env paths.Env, id string, force bool) func() (*Plan, error) {
 		backup, err := chooseBackup(env, id)
 		if id == "" && interrupted && backup.ID != killed.ID {
 			plan := NewPlan(killed.scope(env))
-			plan.Report(finding.Finding{
-				Code: "restore-interrupted", Severity: finding.Note,
-				Message: "the last change is the interrupted `pantheon " + killed.Command + "`, so only that is undone",
-				Fix:     "Another `pantheon restore` undoes the change before it.",
-			})
+			plan.Report(finding.RestoreInterrupted.New("the last change is the interrupted `pantheon " + killed.Command + "`, so only that is undone"))
 			return plan, nil
 		}
 		if err != nil {
@@ -87,9 +83,9 @@ func inverse(env paths.Env, backup Backup, force bool) (*Plan, error) {
 
 func changedSince(file string, force bool) finding.Finding {
 	if force {
-		return finding.Finding{Code: "changed-since", Severity: finding.Note, File: file, Message: "had changed since; those edits are in this restore's own backup"}
+		return finding.ChangedSince.At(file, 0, "had changed since; those edits are in this restore's own backup").WithSeverity(finding.Note)
 	}
-	return finding.Finding{Code: "changed-since", Severity: finding.Error, File: file, Message: "has changed since that command"}
+	return finding.ChangedSince.At(file, 0, "has changed since that command")
 }
 
 // chooseBackup passes over other projects' changes when it is asked in a project.

@@ -53,12 +53,9 @@ func (w *Workspace) Compare(setups []*opencode.Setup) []finding.Finding {
 
 func (r *review) findings() []finding.Finding {
 	return slices.Concat(
-		r.exceeds.findings("access-exceeds", finding.Warning, "the rule %s gives %s to %s, beyond "+allowlistKey,
-			"Remove or narrow that rule, or declare the tools."),
-		r.short.findings("access-short", finding.Warning, "the rule %s keeps %s from %s, against "+allowlistKey,
-			"Remove or narrow that rule; `pantheon permissions explain AGENT TOOL` shows why it wins."),
-		r.open.findings("access-open", finding.Warning, "the rule %s opens %s to %s, with no "+allowlistKey,
-			"Narrow that rule, or deny the servers after it."),
+		r.exceeds.findings(finding.AccessExceeds, "the rule %s gives %s to %s, beyond "+allowlistKey),
+		r.short.findings(finding.AccessShort, "the rule %s keeps %s from %s, against "+allowlistKey),
+		r.open.findings(finding.AccessOpen, "the rule %s opens %s to %s, with no "+allowlistKey),
 	)
 }
 
@@ -82,7 +79,7 @@ func (r *review) reportNoStart(setup *opencode.Setup) {
 		return
 	}
 	first := setup.Problems[slices.IndexFunc(setup.Problems, func(p opencode.Problem) bool { return p.Fatal })].Finding
-	if first.Severity = finding.Warning; first.Code != "v2-key-on-v1" {
+	if first.Severity = finding.Warning; !first.Is(finding.V2KeyOnV1) {
 		first.Message = "OpenCode 1 will not start: " + first.Message
 	}
 	r.Report(first)
@@ -168,19 +165,13 @@ func (w *Workspace) reportServers(configured []string) {
 		w.reportOpened(agent, configured)
 		for _, grant := range agent.Allowlist {
 			if _, ours := ourServer(string(grant.Server)); !ours && !w.pinned && !slices.Contains(configured, string(grant.Server)) {
-				w.Report(finding.Finding{
-					Code: "server-not-configured", Severity: finding.Note,
-					Message: allowlistKey + " names the server " + string(grant.Server) + ", which no config has; its rules wait for it",
-				})
+				w.Report(finding.ServerNotConfigured.New(allowlistKey + " names the server " + string(grant.Server) + ", which no config has; its rules wait for it"))
 			}
 			for _, other := range configured {
 				_, named := agent.Allowlist.Of(permissions.Server(other))
 				if !named && strings.HasPrefix(permissions.Server(other).Action(""), grant.Server.Action("")) {
-					w.Report(finding.Finding{
-						Code: "prefix-collision", Severity: finding.Warning, File: agent.File,
-						Message: "the rule for " + grant.Server.Wildcard() + " also catches the tools of " + other,
-						Fix:     "Name " + other + " in " + allowlistKey + " too, or rename one of the servers.",
-					})
+					w.Report(finding.PrefixCollision.At(agent.File, 0, "the rule for "+grant.Server.Wildcard()+" also catches the tools of "+other).WithSeverity(finding.Warning).
+						WithFix("Name " + other + " in " + allowlistKey + " too, or rename one of the servers."))
 				}
 			}
 		}
@@ -200,10 +191,7 @@ func (r *review) reportPythonElsewhere(setup *opencode.Setup) {
 			return python && Entry{Entry: e}.isRead()
 		})
 		if stale && !r.pinned && !slices.Contains(edited, layer.Path) {
-			r.Report(finding.Finding{
-				Code: "other-python", Severity: finding.Warning, File: layer.Path,
-				Message: "still has the Python servers, and OpenCode loads it too", Fix: "Run `pantheon migrate` on this file.",
-			})
+			r.Report(finding.OtherPython.At(layer.Path, 0, "still has the Python servers, and OpenCode loads it too"))
 		}
 	}
 }
@@ -216,21 +204,16 @@ func (w *Workspace) reportOpened(agent *Agent, configured []string) {
 		if _, named := agent.Allowlist.Of(was.Server); named || ours || was.All || !slices.Contains(configured, server) || slices.Contains(w.closedServers(), was.Server) {
 			continue
 		}
-		w.Report(finding.Finding{
-			Code: "server-opened", Severity: finding.Warning, File: agent.File,
-			Message: agent.Name + " no longer names " + server + " in " + allowlistKey + ", so no rule of Pantheon's limits its use of that server",
-			Fix:     "To give it none of those tools, write `" + server + ": []` there.",
-		})
+		w.Report(finding.ServerOpened.At(agent.File, 0,
+			agent.Name+" no longer names "+server+" in "+allowlistKey+", so no rule of Pantheon's limits its use of that server").
+			WithFix("To give it none of those tools, write `" + server + ": []` there."))
 	}
 }
 
 // reportRevived finds a file from which V2 takes an agent again after the config has switched it off.
 func (r *review) reportRevived(agent *Agent, revived *opencode.Agent) {
-	r.Report(finding.Finding{
-		Code: "agent-revived", Severity: finding.Warning, File: revived.Sources[len(revived.Sources)-1].File,
-		Message: "the config switches " + agent.Name + " off, but OpenCode 2 brings it back from this file, without the config's rules for it",
-		Fix:     "Put `disable: true` in this file too, or remove it.",
-	})
+	r.Report(finding.AgentRevived.At(revived.Sources[len(revived.Sources)-1].File, 0,
+		"the config switches "+agent.Name+" off, but OpenCode 2 brings it back from this file, without the config's rules for it"))
 }
 
 func (w *Workspace) reportOtherScope() {
@@ -239,10 +222,6 @@ func (w *Workspace) reportOtherScope() {
 		return
 	}
 	if dir := w.Scope.Env.Get("OPENCODE_CONFIG_DIR"); dir != "" && !paths.Same(w.Scope.Env.Abs(dir), w.Scope.Root) {
-		w.Report(finding.Finding{
-			Code: "config-dir", Severity: finding.Warning,
-			Message: "OPENCODE_CONFIG_DIR is set, so OpenCode 2 will not read " + w.Scope.Env.Short(w.Scope.Root),
-			Fix:     "Unset it, or install in each project with --project.",
-		})
+		w.Report(finding.ConfigDir.New("OPENCODE_CONFIG_DIR is set, so OpenCode 2 will not read " + w.Scope.Env.Short(w.Scope.Root)))
 	}
 }

@@ -119,11 +119,8 @@ func (w *Workspace) meet(r *roster, theirs *Agent, replace bool) {
 		w.keepEdits(ours, theirs, data)
 	default:
 		if ours != nil && !theirs.declares {
-			theirs.findings = append(theirs.findings, finding.Finding{
-				Code: "agent-kept", Severity: finding.Note, File: theirs.File,
-				Message: "is yours and declares no " + allowlistKey + ", so Pantheon's " + ours.Name + " is not installed",
-				Fix:     "Rename or remove it, and install again.",
-			})
+			theirs.findings = append(theirs.findings, finding.AgentKept.At(theirs.File, 0,
+				"is yours and declares no "+allowlistKey+", so Pantheon's "+ours.Name+" is not installed"))
 		}
 		_, installed := w.Lock.Agents[theirs.Name]
 		r.agents[theirs.Name], r.released[theirs.Name] = theirs, installed && wasOurs
@@ -162,10 +159,7 @@ func (a *Agent) yieldTo(theirs permissions.Rules, file string) {
 		}
 	}
 	if a.own = kept; len(loosened) > 0 {
-		a.findings = append(a.findings, finding.Finding{
-			Code: "own-rule-loosened", Severity: finding.Note, File: file,
-			Message: "its rules stand, and are looser than those of " + a.Name + "'s source for " + terminal.List(loosened),
-		})
+		a.findings = append(a.findings, finding.OwnRuleLoosened.At(file, 0, "its rules stand, and are looser than those of "+a.Name+"'s source for "+terminal.List(loosened)))
 	}
 }
 
@@ -228,19 +222,13 @@ func (w *Workspace) sourceAgents() (agents []*Agent, err error) {
 	names, err := w.List(filepath.Join(folder, "agents"))
 	names = slices.DeleteFunc(names, func(name string) bool { return !isAgentFile(name) })
 	if err == nil && len(names) == 0 && named != "" {
-		err = finding.Finding{
-			Code: "pack-missing", Severity: finding.Error, File: folder, Message: "the pack has no agents/*.md",
-			Fix: "Give --pack the folder that holds agents/, or --pack '' to stop using one.",
-		}
+		err = finding.PackMissing.At(folder, 0, "the pack has no agents/*.md")
 	}
 	fileOf := map[string]string{}
 	for _, name := range names {
 		file := filepath.Join(folder, "agents", filepath.FromSlash(name))
 		if twin, taken := fileOf[agentName(name)]; taken {
-			w.Report(finding.Finding{
-				Code: "agent-twice", Severity: finding.Warning, File: twin,
-				Message: "is not used, since " + name + " is the agent " + agentName(name) + " too", Fix: "Remove or rename one of them.",
-			})
+			w.Report(finding.AgentTwice.At(twin, 0, "is not used, since "+name+" is the agent "+agentName(name)+" too"))
 		}
 		fileOf[agentName(name)] = file
 		data, err := w.Read(file)

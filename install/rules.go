@@ -98,11 +98,7 @@ func (e *ruleEdit) targets(agent string, form permissions.Host) (blocks []*block
 				continue
 			}
 			if holder.form == permissions.V2 && e.Lock.choices().Form == permissions.V1 {
-				return nil, finding.Finding{
-					Code: "form-conflict", Severity: finding.Error, File: config.Path, Line: member.Line(),
-					Message: agent + ` is defined under "agents", where OpenCode 1 takes no rules`,
-					Fix:     "Run `pantheon migrate --to v1` first, or give --opencode-version auto.",
-				}
+				return nil, finding.FormConflict.At(config.Path, member.Line(), agent+` is defined under "agents", where OpenCode 1 takes no rules`)
 			}
 			blocks = append(blocks, e.block(config, holder.key, agent, ruleKeys[holder.form]))
 		}

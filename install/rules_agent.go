@@ -91,10 +91,8 @@ func (e *ruleEdit) dropUndeclared(agent *Agent, b *block) {
 }
 
 func undeclared(agent *Agent, rule permissions.Rule) finding.Finding {
-	return finding.Finding{
-		Code: "undeclared-allow", Severity: finding.Note, File: rule.Source.File, Line: rule.Source.Line,
-		Message: quoted(rule) + " is left out: " + agent.Name + " does not declare it", Fix: agent.howToGrant(),
-	}
+	return finding.UndeclaredAllow.At(rule.Source.File, rule.Source.Line, quoted(rule)+" is left out: "+agent.Name+" does not declare it").
+		WithFix(agent.howToGrant())
 }
 
 // ownRules are the agent's rules for the host's tools, as far as the user's allow them.
@@ -119,10 +117,7 @@ func (e *ruleEdit) ownRules(agent *Agent, b *block, user []permissions.Rules, ru
 	// Lowering restates the user's exceptions, and some of those have their place already.
 	own = slices.DeleteFunc(b.withoutTheirKeys(own), func(r permissions.Rule) bool { return isAbout(r, ruled...) })
 	if _, exact := own.Object(); !exact && b.form() == permissions.V1 {
-		e.Report(finding.Finding{
-			Code: "rules-inexact", Severity: finding.Warning, File: agent.File,
-			Message: agent.Name + "'s rules cannot be kept in order in a `permission` object", Fix: "Give each action's rules one after another.",
-		})
+		e.Report(finding.RulesInexact.At(agent.File, 0, agent.Name+"'s rules cannot be kept in order in a `permission` object"))
 	}
 	return own, aboutServers
 }

@@ -38,16 +38,13 @@ func (all *causes) add(rule permissions.Rule, agent, call string) {
 }
 
 // findings fill format with the rule, the calls and the agents.
-func (all causes) findings(code string, severity finding.Severity, format, fix string) (found []finding.Finding) {
+func (all causes) findings(kind finding.Kind, format string) (found []finding.Finding) {
 	for _, c := range all {
 		rule := quoted(c.rules[0])
 		if len(c.rules) > 1 {
 			rule += fmt.Sprintf(" (with %d more like it)", len(c.rules)-1)
 		}
-		found = append(found, finding.Finding{
-			Code: code, Severity: severity, File: c.rules[0].Source.File, Line: c.rules[0].Source.Line, Fix: fix,
-			Message: fmt.Sprintf(format, rule, terminal.List(c.calls), terminal.List(c.agents)),
-		})
+		found = append(found, kind.Atf(c.rules[0].Source.File, c.rules[0].Source.Line, format, rule, terminal.List(c.calls), terminal.List(c.agents)))
 	}
 	return found
 }
@@ -108,19 +105,17 @@ func (n *ruleNotes) report(e *ruleEdit) {
 			}
 			displaced[permissions.Source{File: b.config.Path, Line: it.Line()}] = true
 			if it.Line() > 0 && len(b.rulesOf(it)) == 0 {
-				e.Report(finding.Finding{
-					Code: "bad-value", Severity: finding.Warning, File: b.config.Path, Line: it.Line(),
-					Message: "your rule for " + b.actionOf(it) + " was " + it.Value.JSON() + ", not allow, ask or deny, so it limits nothing and has made way",
-					Fix:     "To make it a limit, run `pantheon restore`, correct it, and install again.",
-				})
+				e.Report(finding.BadValue.At(b.config.Path, it.Line(),
+					"your rule for "+b.actionOf(it)+" was "+it.Value.JSON()+", not allow, ask or deny, so it limits nothing and has made way").WithSeverity(finding.Warning).
+					WithFix("To make it a limit, run `pantheon restore`, correct it, and install again."))
 			}
 		}
 	}
-	for _, note := range n.limits.findings("ceiling", finding.Note, "your rule %s limits %s for %s", "") {
+	for _, note := range n.limits.findings(finding.Ceiling, "your rule %s limits %s for %s") {
 		if displaced[permissions.Source{File: note.File, Line: note.Line}] {
 			note.Fix = `pantheon.lock remembers it. To lift it, set the tool to "allow" in the agent's rules and install again.`
 		}
 		e.Report(note)
 	}
-	e.Report(n.openings.findings("own-rule-loosened", finding.Note, "your rule %s stands, so %s is looser for %s than its file says", "")...)
+	e.Report(n.openings.findings(finding.OwnRuleLoosened, "your rule %s stands, so %s is looser for %s than its file says")...)
 }

@@ -57,10 +57,7 @@ func (e *ruleEdit) writeTopLevel(form permissions.Host, limits ceiling) error {
 			return deny.Covers(rule) && !b.wrote(deny)
 		})
 		if hidden && rule.Effect == permissions.Allow {
-			e.Report(finding.Finding{
-				Code: "top-level-closed", Severity: finding.Note, File: rule.Source.File, Line: rule.Source.Line,
-				Message: "your rule " + quoted(rule) + " no longer opens that to every agent", Fix: "Put it in the rules of each agent that needs it.",
-			})
+			e.Report(finding.TopLevelClosed.At(rule.Source.File, rule.Source.Line, "your rule "+quoted(rule)+" no longer opens that to every agent"))
 		}
 	}
 	return b.write(nil, append(asks, denies...))

@@ -59,11 +59,8 @@ func (w *Workspace) registerServers(options Options) error {
 		}
 	}
 	if !w.Scope.Global && program != programName && before != w.main.Root().JSON() {
-		w.Report(finding.Finding{
-			Code: "absolute-command", Severity: finding.Note, File: w.main.Path,
-			Message: "names this machine's " + w.Scope.Env.Short(program),
-			Fix:     "Before you commit it, put pantheon on your PATH and install again.",
-		})
+		w.Report(finding.AbsoluteCommand.At(w.main.Path, 0, "names this machine's "+w.Scope.Env.Short(program)).
+			WithFix("Before you commit it, put pantheon on your PATH and install again."))
 	}
 	w.reportLeftovers(r.healed)
 	if w.Lock.Choices.Transport == HTTP {
@@ -144,11 +141,7 @@ func (r *registrar) update(server tool.Server, entry Entry) error {
 		entry.holder().Replace(entry.Item, opencode.LocalEntry(entry.Shelf, r.command(server, nil)))
 		r.Did("replaced", "your entry %s; the old one is in the backup", server.Key())
 	default:
-		r.Report(finding.Finding{
-			Code: "entry-foreign", Severity: finding.Warning, File: entry.Config.Path, Line: entry.Line(),
-			Message: server.Key() + " runs something other than Pantheon's server, so it is kept",
-			Fix:     "To replace it, run `pantheon install --force`.",
-		})
+		r.Report(finding.EntryForeign.At(entry.Config.Path, entry.Line(), server.Key()+" runs something other than Pantheon's server, so it is kept"))
 		return nil
 	}
 	entry.Config.record.Entries[entry.Key()] = record

@@ -107,9 +107,7 @@ func (s *switchboard) toStdio(entry Entry, program string) {
 // joinService points our entries at the service. asked says that this very command chose so.
 func (w *Workspace) joinService(asked bool) error {
 	if !w.Scope.Global {
-		return finding.Finding{Code: "transport-scope", Severity: finding.Error,
-			Message: "--transport http is for your global config only, since its entries name this machine's secret",
-			Fix:     "Run `pantheon install --global --transport http`."}
+		return finding.TransportScope.New("--transport http is for your global config only, since its entries name this machine's secret")
 	}
 	state, err := servicestate.In(w.Scope.Env)
 	if err != nil {
@@ -141,8 +139,8 @@ func (w *Workspace) chooseService(state servicestate.Folder, asked bool) (string
 	}
 	running := address.Process.PID != 0
 	if !running {
-		w.Report(finding.Finding{Code: "service-down", Severity: finding.Note,
-			Message: "the service is not running, and OpenCode looks for it only when it starts", Fix: "Run `pantheon service start` first."})
+		w.Report(finding.ServiceDown.New("the service is not running, and OpenCode looks for it only when it starts").WithSeverity(finding.Note).
+			WithFix("Run `pantheon service start` first."))
 	}
 	for _, name := range w.serverNames() {
 		for _, entry := range w.Entries(name) {
@@ -152,9 +150,7 @@ func (w *Workspace) chooseService(state servicestate.Folder, asked bool) (string
 		}
 	}
 	if address.TokensOnly {
-		return "", finding.Finding{Code: "service-tokens-only", Severity: finding.Error,
-			Message: "the service at " + cmp.Or(address.PublicURL, address.URL) + " is open to others, so it refuses the local secret",
-			Fix:     "Stay with --transport stdio, which shares its data, or run the service on loopback without a public URL."}
+		return "", finding.ServiceTokensOnly.New("the service at " + cmp.Or(address.PublicURL, address.URL) + " is open to others, so it refuses the local secret")
 	}
 	return address.URL, nil
 }
@@ -166,8 +162,7 @@ func (s *switchboard) toService(entry Entry, base string) error {
 	server, _ := ourServer(entry.Key())
 	setup, err := s.carried(entry, s.setups.ByName[server.Name])
 	if err != nil {
-		return finding.Finding{Code: "not-carried", Severity: finding.Error, File: entry.Config.Path, Line: entry.Line(),
-			Message: fmt.Sprintf("%s cannot move to the service: %v", entry.Key(), err), Fix: "Change that, or stay with --transport stdio."}
+		return finding.NotCarried.Atf(entry.Config.Path, entry.Line(), "%s cannot move to the service: %v", entry.Key(), err)
 	}
 	if setup.Options.Toolset = ""; len(server.ToolNames(s.Lock.Choices.Toolset)) > len(server.ToolNames("")) {
 		setup.Options.Toolset = s.Lock.Choices.Toolset
@@ -215,8 +210,7 @@ func (s *switchboard) carried(entry Entry, known servicestate.ServerSetup) (setu
 		}
 		setup.Set(variable.Key(), variable.Value.Text())
 		if names = append(names, variable.Key()); strings.Contains(variable.Value.Text(), "{env:") {
-			s.Report(finding.Finding{Code: "service-variable", Severity: finding.Note,
-				Message: variable.Key() + " of " + entry.Key() + " is now filled in from the environment in which the service starts"})
+			s.Report(finding.ServiceVariable.New(variable.Key() + " of " + entry.Key() + " is now filled in from the environment in which the service starts"))
 		}
 	}
 	if entry.servesPantheon() {

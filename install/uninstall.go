@@ -18,10 +18,8 @@ func Uninstall(plan *Plan) error {
 		return err
 	}
 	if w.Lock.isEmpty() {
-		w.Report(finding.Finding{
-			Code: "not-installed", Severity: finding.Note, File: w.Scope.LockPath(),
-			Message: "does not exist, so Pantheon has nothing to remove here", Fix: "--project and --global choose where to look.",
-		})
+		w.Report(finding.NotInstalled.At(w.Scope.LockPath(), 0, "does not exist, so Pantheon has nothing to remove here").
+			WithFix("--project and --global choose where to look."))
 		return nil
 	}
 	if err := w.revokeAll(); err != nil {
@@ -58,10 +56,7 @@ func (w *Workspace) removeRules() error {
 			continue
 		}
 		released[name] = true
-		w.Report(finding.Finding{
-			Code: "rules-kept", Severity: finding.Note, File: w.main.Path,
-			Message: "keeps " + name + "'s rules for the host's own tools, since its file stays",
-		})
+		w.Report(finding.RulesKept.At(w.main.Path, 0, "keeps "+name+"'s rules for the host's own tools, since its file stays"))
 	}
 	edit, err := w.undoRules(released)
 	if err == nil && len(edit.blocks) > 0 {
@@ -82,8 +77,6 @@ func (w *Workspace) reportData() {
 		}
 	}
 	if len(kept) > 0 {
-		w.Report(finding.Finding{
-			Code: "data-kept", Severity: finding.Note, Message: "your memories, checkpoints, scripts and agent sources stay in " + terminal.List(kept),
-		})
+		w.Report(finding.DataKept.New("your memories, checkpoints, scripts and agent sources stay in " + terminal.List(kept)))
 	}
 }
