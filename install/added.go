@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/suggest"
 	"github.com/pantheon/pantheon/permissions"
@@ -56,9 +57,6 @@ func (w *Workspace) deniedElsewhere(name string) (permissions.Rule, bool) {
 }
 
 func (w *Workspace) checkServerName(name string) error {
-	refuse := func(code, fix, format string, args ...any) finding.Finding {
-		return finding.Finding{Code: code, Severity: finding.Error, Message: fmt.Sprintf(format, args...), Fix: fix}
-	}
 	const rename = "Choose another name, or remove the other server first."
 	if !isPlainName(name) || len(name) > maxServerName || strings.ContainsAny(name[:1], "._-") {
 		return finding.BadName.Newf("%.120q cannot be the name of a server", name).
@@ -135,7 +133,7 @@ func (w *Workspace) RemoveServer(name string) error {
 	w.RemoveEntry(name)
 	for _, entry := range w.Entries(name) {
 		entry.holder().Remove(entry.Item)
-		w.tally.add("removed", "server")
+		planning.Count(w.Plan, "removed", "server")
 	}
 	return w.revoke(name)
 }

@@ -1,12 +1,12 @@
 package install
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/suggest"
 	"github.com/pantheon/pantheon/internal/terminal"
 	"github.com/pantheon/pantheon/internal/tool"
@@ -92,7 +92,7 @@ func (r *allowlistReader) checkServer(entry *jsonc.Item) bool {
 		r.meant = append(r.meant, permissions.Grant{Server: permissions.Server(meant)})
 		return false
 	}
-	if !isPlainName(name) || strings.HasPrefix(strings.ToLower(name), programName) {
+	if !isPlainName(name) || strings.HasPrefix(strings.ToLower(name), launch.Program) {
 		r.report(finding.UnknownServer, entry.Line(), "there is no server %q", name)
 		return false
 	}
@@ -110,7 +110,7 @@ func (r *allowlistReader) meantServer(entry *jsonc.Item) string {
 			return server.Key()
 		}
 	}
-	if nearest, ok := suggest.Nearest(name, keys); ok && (strings.HasPrefix(name, programName) || suggest.Distance(name, nearest) <= 3) {
+	if nearest, ok := suggest.Nearest(name, keys); ok && (strings.HasPrefix(name, launch.Program) || suggest.Distance(name, nearest) <= 3) {
 		return nearest
 	}
 	if nearest, ok := suggest.Nearest(name, r.configured); ok && len(name) > 3 && suggest.Distance(name, strings.ToLower(nearest)) <= 1 {

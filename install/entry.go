@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/terminal"
@@ -61,8 +63,8 @@ func (e Entry) Recorded() bool {
 // servesPantheon reports whether the entry runs `pantheon serve` for the server whose name it has.
 func (e Entry) servesPantheon() bool {
 	command := e.Command()
-	return len(command) >= 3 && command[1] == "serve" && e.Key() == programName+"-"+command[2] &&
-		(e.Recorded() || strings.HasPrefix(strings.ToLower(legacy.Base(command[0])), programName))
+	return len(command) >= 3 && command[1] == "serve" && e.Key() == launch.Program+"-"+command[2] &&
+		(e.Recorded() || strings.HasPrefix(strings.ToLower(legacy.Base(command[0])), launch.Program))
 }
 
 func (e Entry) isPantheon() bool {
@@ -96,7 +98,7 @@ func (w *Workspace) AddEntry(name string, build func(opencode.Shelf) *jsonc.Node
 	}
 	holder.Append(jsonc.Member(name, build(shelf)))
 	w.main.record.Entries[name] = entryRecord{}
-	w.tally.add("added", "server")
+	planning.Count(w.Plan, "added", "server")
 	return nil
 }
 
@@ -145,7 +147,7 @@ func (w *Workspace) RemoveEntry(name string) {
 }
 
 func (w *Workspace) takeOut(entry Entry) {
-	w.tally.add("removed", "server")
+	planning.Count(w.Plan, "removed", "server")
 	record := entry.Config.record.Entries[entry.Key()]
 	for _, key := range record.Completed {
 		entry.Value.Delete(key)
@@ -184,4 +186,4 @@ func (w *Workspace) reportSettings(entry Entry) {
 }
 
 // entryDigest is too short to tell anything of a secret in the entry.
-func entryDigest(entry opencode.Entry) string { return digest([]byte(entry.Value.JSON()))[:6] }
+func entryDigest(entry opencode.Entry) string { return planning.Digest([]byte(entry.Value.JSON()))[:6] }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 )
 
 // File is a whole file that Pantheon installs.
@@ -36,18 +37,18 @@ func textDigest(data []byte) string {
 	if data == nil {
 		return ""
 	}
-	return digest(append([]byte{}, withLF(data)...))[:length]
+	return planning.Digest(append([]byte{}, withLF(data)...))[:length]
 }
 
 func withLF(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) }
 
 func sameText(a, b []byte) bool {
-	return sameFile(a, b) || a != nil && b != nil && bytes.Equal(withLF(a), withLF(b))
+	return planning.SameFile(a, b) || a != nil && b != nil && bytes.Equal(withLF(a), withLF(b))
 }
 
 // isUntouched reports whether a file is one of ours, as we wrote it.
 func (w *Workspace) isUntouched(path string) bool {
-	record, ours := w.Lock.Files[w.Scope.rel(path)]
+	record, ours := w.Lock.Files[planning.Rel(w.Scope, path)]
 	data, err := w.Read(path)
 	return ours && err == nil && textDigest(data) == record.Digest
 }
@@ -57,7 +58,7 @@ func (w *Workspace) isUntouched(path string) bool {
 func (w *Workspace) SyncFiles(owner string, files []File) error {
 	wanted := map[string]bool{}
 	for _, file := range files {
-		wanted[w.Scope.rel(file.Path)] = true
+		wanted[planning.Rel(w.Scope, file.Path)] = true
 		if err := w.putFile(owner, file); err != nil {
 			return err
 		}
@@ -73,7 +74,7 @@ func (w *Workspace) SyncFiles(owner string, files []File) error {
 }
 
 func (w *Workspace) putFile(owner string, file File) error {
-	rel := w.Scope.rel(file.Path)
+	rel := planning.Rel(w.Scope, file.Path)
 	record, ours := w.Lock.Files[rel]
 	old, err := w.Read(file.Path)
 	if err != nil || file.Data == nil {
@@ -104,7 +105,7 @@ func (w *Workspace) putFile(owner string, file File) error {
 	if verb == "" {
 		return nil
 	}
-	w.tally.add(verb, file.Noun)
+	planning.Count(w.Plan, verb, file.Noun)
 	return w.WriteMode(file.Path, file.Data, cmp.Or(file.Mode, 0o644), cmp.Or(file.Noun, owner))
 }
 
@@ -113,7 +114,7 @@ func keptFile(path, message, fix string) finding.Finding {
 }
 
 func (w *Workspace) removeFile(rel string) error {
-	path, record := w.Scope.abs(rel), w.Lock.Files[rel]
+	path, record := planning.Abs(w.Scope, rel), w.Lock.Files[rel]
 	untouched := w.isUntouched(path)
 	delete(w.Lock.Files, rel)
 	data, err := w.Read(path)
@@ -127,12 +128,12 @@ func (w *Workspace) removeFile(rel string) error {
 	former := w.fromBackups(path, record.Replaced, func(old []byte) bool { return textDigest(old) == record.Replaced })
 	switch _, notLink := os.Readlink(path); {
 	case former != nil:
-		w.tally.add("restored", record.Noun)
+		planning.Count(w.Plan, "restored", record.Noun)
 	case notLink == nil:
 		w.Report(keptFile(path, "is a link of yours, so it is kept", ""))
 		return nil
 	default:
-		w.tally.add("removed", record.Noun)
+		planning.Count(w.Plan, "removed", record.Noun)
 	}
 	return w.Write(path, former, cmp.Or(record.Noun, record.Owner))
 }
@@ -142,17 +143,9 @@ func (w *Workspace) fromBackups(path, replaced string, holds func([]byte) bool) 
 	if replaced == "" {
 		return nil
 	}
-	backups, _ := Backups(w.Scope.Env)
-	for _, backup := range backups {
-		for _, file := range backup.Files {
-			if file.Path != path {
-				continue
-			}
-			if old, err := backup.old(file); err == nil && old != nil && holds(old) {
-				return old
-			}
-		}
+	old := planning.Saved(w.Scope.Env, path, holds)
+	if old == nil {
+		w.Report(finding.NoBackup.At(path, 0, "what --force replaced here is in no backup on this machine, so it cannot be brought back"))
 	}
-	w.Report(finding.NoBackup.At(path, 0, "what --force replaced here is in no backup on this machine, so it cannot be brought back"))
-	return nil
+	return old
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/permissions"
@@ -157,3 +158,6 @@ const (
 )
 
 var scout = agentFile("permission:", "  edit: deny", "  bash: allow", "mcp_tools:", "  pantheon-memory: [memory_search]", "  pantheon-vision: all")
+
+func (s scratch) abs(name string) string { return planning.Abs(s.Scope, name) }
+func (s scratch) rel(path string) string { return planning.Rel(s.Scope, path) }

@@ -1,3 +1,6 @@
+// Package install has the verbs that change a user's files, each a straight list of steps over
+// the packages in internal/install. It serves the pantheon command; the packages meant as a
+// library are permissions and migrate.
 package install
 
 import (
@@ -6,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -108,7 +112,7 @@ func (w *Workspace) choose(options Options) {
 	override(&choices.Toolset, options.Toolset)
 	override(&choices.Transport, options.Transport)
 	if override(&choices.Pack, options.Pack); options.Pack != nil && choices.Pack != "" {
-		choices.Pack = w.Scope.rel(w.Scope.Env.Abs(choices.Pack))
+		choices.Pack = planning.Rel(w.Scope, w.Scope.Env.Abs(choices.Pack))
 	}
 	w.Lock.Choices = &choices
 }

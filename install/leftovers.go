@@ -14,7 +14,7 @@ import (
 )
 
 // reportLeftovers lists what the healed servers ran on. Nothing is deleted: the venv may be the user's own.
-func (p *Plan) reportLeftovers(healed []legacy.Python) {
+func reportLeftovers(p *Plan, healed []legacy.Python) {
 	scripts := map[string][]string{}
 	var folders, venvs []string
 	for _, python := range healed {
@@ -30,20 +30,20 @@ func (p *Plan) reportLeftovers(healed []legacy.Python) {
 		for _, helper := range []string{"_pantheon_paths.py", "eval_store.py", "scrub-secrets.py", "mcp_codemap_module.py", "themis_heuristic_scan.py"} {
 			scripts[folder] = append(scripts[folder], filepath.Join(folder, helper))
 		}
-		p.leftover(folder, "the Python servers' scripts", scripts[folder]...)
+		leftover(p, folder, "the Python servers' scripts", scripts[folder]...)
 	}
 	for _, venv := range venvs {
 		if paths.Exists(filepath.Join(venv, "pyvenv.cfg")) || strings.HasSuffix(venv, "venv") {
-			p.leftover(venv, "a Python environment, which may be your own", venv)
+			leftover(p, venv, "a Python environment, which may be your own", venv)
 		}
 	}
 	if home, err := p.Scope.Env.Home(); err == nil && len(healed) > 0 {
 		cache := filepath.Join(home, ".cache", "fastembed")
-		p.leftover(cache, "a model cache, which other programs may use", cache)
+		leftover(p, cache, "a model cache, which other programs may use", cache)
 	}
 }
 
-func (p *Plan) leftover(place, what string, parts ...string) {
+func leftover(p *Plan, place, what string, parts ...string) {
 	reported := slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.Is(finding.Leftover) && f.File == place })
 	if reported || !slices.ContainsFunc(parts, paths.Exists) {
 		return

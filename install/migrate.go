@@ -1,10 +1,11 @@
 package install
 
 import (
-	"path/filepath"
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
@@ -36,18 +37,6 @@ type Migration struct {
 
 // NeedsForce reports whether a decision would differ or a setting be lost.
 func (m *Migration) NeedsForce() bool { return len(m.Proof.Differences)+len(m.Losses) > 0 }
-
-// ScopeOf is the scope of the folder in which a config lies.
-func ScopeOf(env paths.Env, file string) Scope {
-	dir := filepath.Dir(file)
-	if global, err := env.GlobalConfig(); err == nil && paths.Same(dir, global) {
-		return Scope{Env: env, Root: dir, Global: true}
-	}
-	if filepath.Base(dir) == ".opencode" {
-		dir = filepath.Dir(dir)
-	}
-	return Scope{Env: env, Root: dir}
-}
 
 // Migrate plans to heal or convert a scope's configs. It adds nothing of
 // Pantheon's, and where Pantheon is installed it keeps the lock true.
@@ -90,7 +79,7 @@ func Migrate(plan *Plan, options MigrateOptions) (*Migration, error) {
 		m.suggestHealing(after)
 	case !options.KeepPython:
 		m.reportAccess(migrate.Compare(before, after))
-		m.reportLeftovers(pythonIn(before))
+		reportLeftovers(m.Plan, pythonIn(before))
 	}
 	if options.KeepPython {
 		m.reportMissingScripts(pythonIn(after))
@@ -106,7 +95,7 @@ func hasV2Rules(file migrate.File) bool {
 // withNewConfig converts agent files that have no config beside them. OpenCode 1
 // would run them without their rules, and only a config's `permissions` makes it refuse.
 func (m *Migration) withNewConfig() (*Migration, error) {
-	file := m.Scope.configFiles()[0]
+	file := planning.ConfigFiles(m.Scope)[0]
 	if err := m.Write(file, []byte("{\n  \"$schema\": \""+opencode.Schema+"\"\n}\n"), "migrated"); err != nil {
 		return nil, err
 	}
@@ -128,7 +117,7 @@ func (oneFile) List(string) ([]string, error) { return nil, nil }
 
 // standsAlone is true for a file that no host loads as part of the scope, such as a copy.
 func (m *Migration) standsAlone() bool {
-	return m.options.File != "" && !slices.Contains(m.Scope.configFiles(), m.options.File)
+	return m.options.File != "" && !slices.Contains(planning.ConfigFiles(m.Scope), m.options.File)
 }
 
 func (m *Migration) heals() bool { return m.options.To == 0 && !m.options.KeepPython }
@@ -156,7 +145,7 @@ func (m *Migration) files() ([]migrate.File, error) {
 	}
 	files, err := m.filesAt(places)
 	for i, file := range files {
-		_, ours := lock.Files[m.Scope.rel(file.Name)]
+		_, ours := lock.Files[planning.Rel(m.Scope, file.Name)]
 		files[i].ReadOnly = ours || file.Agent == "" && m.options.File != "" && file.Name != m.options.File
 	}
 	if global, noHome := GlobalScope(m.Scope.Env); err == nil && noHome == nil && m.heals() && !m.Scope.Global {
@@ -179,7 +168,7 @@ func (m *Migration) filesAt(places []opencode.Place) (files []migrate.File, err 
 				return nil, err
 			}
 			if place.AgentsIn != "" {
-				file.Agent = Scope{Root: place.AgentsIn}.rel(layer.Path)
+				file.Agent = planning.Rel(Scope{Root: place.AgentsIn}, layer.Path)
 			}
 			files = append(files, file)
 		}
@@ -189,7 +178,7 @@ func (m *Migration) filesAt(places []opencode.Place) (files []migrate.File, err 
 
 func (m *Migration) run(files []migrate.File) (result migrate.Result, err error) {
 	if m.heals() {
-		program := programName
+		program := launch.Program
 		if m.options.Invoked != "" && len(pythonIn(files)) > 0 {
 			if program, err = m.Program(m.options.Invoked); err != nil {
 				return result, err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
@@ -168,7 +169,7 @@ func (m *Migration) reportOtherLayers() {
 
 // suggestHealing is needed because converting keeps what the hosts do, dead settings included.
 func (m *Migration) suggestHealing(files []migrate.File) {
-	if healed, err := migrate.Heal(programName, files...); err == nil && healed.Changed && !m.options.KeepPython {
+	if healed, err := migrate.Heal(launch.Program, files...); err == nil && healed.Changed && !m.options.KeepPython {
 		m.Report(finding.CanHeal.New("there are Python entries or settings that no host acts on; `pantheon migrate` without --to heals them"))
 	}
 }

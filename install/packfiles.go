@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/pack"
 	"github.com/pantheon/pantheon/internal/paths"
 )
@@ -63,13 +64,13 @@ func (w *Workspace) writePackFiles() error {
 			return err
 		}
 		if routing != nil && folder != w.Scope.HostDir() {
-			files = append(files, File{Path: w.Scope.hostPath(routingFile), Data: routing, Noun: "file"})
+			files = append(files, File{Path: planning.HostPath(w.Scope, routingFile), Data: routing, Noun: "file"})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(skills)) {
 		files = append(files, skills[name]...)
 	}
-	plugin := File{Path: w.Scope.hostPath(sessionPlugin), Noun: "plugin"}
+	plugin := File{Path: planning.HostPath(w.Scope, sessionPlugin), Noun: "plugin"}
 	if !w.Lock.Choices.NoMCP {
 		plugin.Data = pack.SessionPlugin()
 	}
@@ -77,7 +78,7 @@ func (w *Workspace) writePackFiles() error {
 }
 
 func (w *Workspace) addSkillFile(skills map[string][]File, name string, data []byte, mode fs.FileMode) {
-	file := File{Path: w.Scope.hostPath("skills/" + name), Data: data, Mode: mode}
+	file := File{Path: planning.HostPath(w.Scope, "skills/"+name), Data: data, Mode: mode}
 	if path.Base(name) == "SKILL.md" {
 		file.Noun = "skill"
 	}
@@ -99,7 +100,7 @@ func (w *Workspace) builtinSkills(skills map[string][]File) error {
 func (w *Workspace) sourceSkills(folder string) (map[string][]File, error) {
 	skills := map[string][]File{}
 	// A pack that is the host's own folder has its skills in place.
-	if paths.Same(folder, w.Scope.hostPath("skills")) {
+	if paths.Same(folder, planning.HostPath(w.Scope, "skills")) {
 		return skills, nil
 	}
 	names, err := w.List(folder)

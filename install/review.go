@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
@@ -181,9 +182,9 @@ func (w *Workspace) reportServers(configured []string) {
 // reportPythonElsewhere finds the Python servers in a config that the host loads and no install edits,
 // such as ~/.opencode/opencode.json. Their entries replace ours, or lend them their settings.
 func (r *review) reportPythonElsewhere(setup *opencode.Setup) {
-	edited := r.Scope.configFiles()
+	edited := planning.ConfigFiles(r.Scope)
 	if global, err := GlobalScope(r.Scope.Env); err == nil {
-		edited = append(edited, global.configFiles()...)
+		edited = append(edited, planning.ConfigFiles(global)...)
 	}
 	for _, layer := range setup.Layers {
 		stale := slices.ContainsFunc(opencode.Entries(layer.Config), func(e opencode.Entry) bool {

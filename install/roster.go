@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/pack"
 	"github.com/pantheon/pantheon/internal/terminal"
@@ -33,7 +34,9 @@ type rosterOptions struct {
 	replace bool
 }
 
-func (w *Workspace) copyPath(agent string) string { return w.Scope.hostPath("agents/" + agent + ".md") }
+func (w *Workspace) copyPath(agent string) string {
+	return planning.HostPath(w.Scope, "agents/"+agent+".md")
+}
 
 // RefreshAgents reads the agents' files again, and brings their copies and rules up to date.
 func (w *Workspace) RefreshAgents() error {
@@ -109,7 +112,7 @@ func (w *Workspace) meet(r *roster, theirs *Agent, replace bool) {
 		ours = nil
 	}
 	isCopy := theirs.File == w.copyPath(theirs.Name)
-	_, wasOurs := w.Lock.Files[w.Scope.rel(theirs.File)]
+	_, wasOurs := w.Lock.Files[planning.Rel(w.Scope, theirs.File)]
 	data, _ := w.Read(theirs.File)
 	switch {
 	case ours != nil && isCopy && sameText(data, ours.copyText):

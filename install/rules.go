@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/terminal"
 	"github.com/pantheon/pantheon/permissions"
@@ -187,8 +188,7 @@ func (e *ruleEdit) didToRules(verb string, changed map[string]bool) {
 		parts = append(parts, slices.Sorted(maps.Keys(changed))...)
 	}
 	if len(parts) > 0 {
-		e.tally.report(e.Plan)
-		clear(e.tally)
+		planning.ReportCounts(e.Plan)
 		e.Did(verb, "rules for %s", terminal.List(parts))
 	}
 }

@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/terminal"
@@ -58,11 +60,11 @@ func (w *Workspace) registerServers(options Options) error {
 			return err
 		}
 	}
-	if !w.Scope.Global && program != programName && before != w.main.Root().JSON() {
+	if !w.Scope.Global && program != launch.Program && before != w.main.Root().JSON() {
 		w.Report(finding.AbsoluteCommand.At(w.main.Path, 0, "names this machine's "+w.Scope.Env.Short(program)).
 			WithFix("Before you commit it, put pantheon on your PATH and install again."))
 	}
-	w.reportLeftovers(r.healed)
+	reportLeftovers(w.Plan, r.healed)
 	if w.Lock.Choices.Transport == HTTP {
 		return w.joinService(options.Transport != nil)
 	}
@@ -151,7 +153,7 @@ func (r *registrar) update(server tool.Server, entry Entry) error {
 	taken := entry.Config.Root().Get(shelf.Path()...).Member(entry.Key()) != nil
 	moves := entry.Shelf != shelf && (movable && !taken || !entry.isRead())
 	if wasOurs && (moves || before != entry.Value.JSON()) {
-		r.tally.add("updated", "server")
+		planning.Count(r.Plan, "updated", "server")
 	}
 	if moves {
 		return entry.move(shelf)
@@ -179,6 +181,6 @@ func (r *registrar) complete(server tool.Server, entry Entry) error {
 	}
 	legacy.SetCommand(entry.Entry, r.command(server, nil))
 	entry.Config.record.Entries[entry.Key()] = record
-	r.tally.add("added", "server")
+	planning.Count(r.Plan, "added", "server")
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/textfile"
 )
@@ -13,7 +14,7 @@ import (
 const allowlistKey = "mcp_tools"
 
 // sourceFolder is where the scope's own agents are written by default, or "".
-func (s Scope) sourceFolder(files opencode.Files) string {
+func sourceFolder(s Scope, files opencode.Files) string {
 	own := filepath.Join(s.Root, ".pantheon")
 	// One that cannot be read must stop the install: taken for none, its agents would give way to the built-in ones.
 	if names, err := files.List(filepath.Join(own, "agents")); len(names) > 0 || err != nil {
@@ -47,7 +48,7 @@ func isAgentFile(name string) bool {
 // SourceFolder holds the scope's own agents/, skills/ and routing.yml; "" when there is none.
 func (w *Workspace) SourceFolder() string {
 	if named := w.Lock.choices().Pack; named != "" {
-		return w.Scope.abs(named)
+		return planning.Abs(w.Scope, named)
 	}
-	return w.Scope.sourceFolder(w.Plan)
+	return sourceFolder(w.Scope, w.Plan)
 }

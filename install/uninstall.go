@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/terminal"
 )
@@ -29,7 +31,7 @@ func Uninstall(plan *Plan) error {
 		return err
 	}
 	// As stdio entries they have again what they had from the user.
-	if _, err := w.leaveService(programName, false); err != nil {
+	if _, err := w.leaveService(launch.Program, false); err != nil {
 		return err
 	}
 	for _, config := range w.layers {
@@ -66,7 +68,7 @@ func (w *Workspace) removeRules() error {
 }
 
 func (w *Workspace) reportData() {
-	places := []string{filepath.Join(w.Scope.Root, ".pantheon"), w.Scope.hostPath(".pantheon")}
+	places := []string{filepath.Join(w.Scope.Root, ".pantheon"), planning.HostPath(w.Scope, ".pantheon")}
 	if data, err := w.Scope.Env.Data(); err == nil {
 		places = append(places, filepath.Join(data, "memory"), filepath.Join(data, "persistence"), filepath.Join(data, "exports"))
 	}

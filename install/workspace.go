@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/paths"
 )
@@ -22,7 +23,6 @@ type Workspace struct {
 	layers  []*Config // the OpenCode configs that exist, in load order
 	main    *Config
 	loader  opencode.Loader
-	tally   tally
 	pinned  bool
 	// released are agents that are no longer ours, and keep their own rules.
 	released map[string]bool
@@ -37,7 +37,7 @@ func Open(plan *Plan) (*Workspace, error) {
 		return nil, err
 	}
 	w := &Workspace{Plan: plan, Lock: lock, configs: map[string]*Config{}, loader: opencode.Loader{Files: plan}}
-	for _, file := range plan.Scope.configFiles() {
+	for _, file := range planning.ConfigFiles(plan.Scope) {
 		config, err := w.Config(file)
 		if err != nil {
 			return nil, err
@@ -47,7 +47,7 @@ func Open(plan *Plan) (*Workspace, error) {
 		}
 	}
 	if len(w.layers) == 0 {
-		w.layers = []*Config{w.configs[plan.Scope.configFiles()[0]]}
+		w.layers = []*Config{w.configs[planning.ConfigFiles(plan.Scope)[0]]}
 	}
 	w.followRename()
 	w.main = w.chooseMain()
@@ -57,14 +57,14 @@ func Open(plan *Plan) (*Workspace, error) {
 // followRename gives the record of a config that is gone to the one that has its entries or
 // rules now, as after opencode.json became opencode.jsonc. Otherwise our rules would pass for the user's.
 func (w *Workspace) followRename() {
-	old, record := w.configs[w.Scope.abs(w.Lock.Config)], w.Lock.Configs[w.Lock.Config]
+	old, record := w.configs[planning.Abs(w.Scope, w.Lock.Config)], w.Lock.Configs[w.Lock.Config]
 	if old == nil || old.existed || record == nil {
 		return
 	}
 	for _, config := range slices.Backward(w.layers) {
 		if config.existed && config.record.isEmpty() && config.holdsSomeOf(record) {
 			record.prepare()
-			config.record, w.Lock.Config = record, w.Scope.rel(config.Path)
+			config.record, w.Lock.Config = record, planning.Rel(w.Scope, config.Path)
 			return
 		}
 	}
@@ -73,7 +73,7 @@ func (w *Workspace) followRename() {
 // chooseMain prefers the file in use, then one with Pantheon's entries, then the one that the hosts let win.
 func (w *Workspace) chooseMain() *Config {
 	for _, wanted := range []func(*Config) bool{
-		func(c *Config) bool { return w.Scope.rel(c.Path) == w.Lock.Config },
+		func(c *Config) bool { return planning.Rel(w.Scope, c.Path) == w.Lock.Config },
 		(*Config).holdsPantheon,
 	} {
 		for _, config := range slices.Backward(w.layers) {
@@ -101,19 +101,19 @@ func (w *Workspace) Config(path string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	record := w.Lock.Configs[w.Scope.rel(path)]
+	record := w.Lock.Configs[planning.Rel(w.Scope, path)]
 	if record == nil || data == nil {
 		record = &configRecord{}
 	}
 	record.prepare()
-	config := &Config{Path: path, doc: doc, record: record, existed: data != nil, schema: slices.Contains(w.Scope.configFiles(), path)}
+	config := &Config{Path: path, doc: doc, record: record, existed: data != nil, schema: slices.Contains(planning.ConfigFiles(w.Scope), path)}
 	w.configs[path] = config
 	return config, nil
 }
 
 // Save plans the edited configs and the lock. Call it once, last.
 func (w *Workspace) Save() error {
-	w.tally.report(w.Plan)
+	planning.ReportCounts(w.Plan)
 	for _, path := range slices.Sorted(maps.Keys(w.configs)) {
 		if err := w.saveConfig(w.configs[path]); err != nil {
 			return err
@@ -122,19 +122,19 @@ func (w *Workspace) Save() error {
 	if w.pinned {
 		return nil // a check is never applied
 	}
-	w.Lock.Config = w.Scope.rel(w.main.Path)
+	w.Lock.Config = planning.Rel(w.Scope, w.main.Path)
 	w.recordFolders()
 	return w.saveLock()
 }
 
 func (w *Workspace) saveConfig(config *Config) error {
 	data := config.finish()
-	w.Lock.Configs[w.Scope.rel(config.Path)] = config.record
+	w.Lock.Configs[planning.Rel(w.Scope, config.Path)] = config.record
 	if config.record.isEmpty() {
-		delete(w.Lock.Configs, w.Scope.rel(config.Path))
+		delete(w.Lock.Configs, planning.Rel(w.Scope, config.Path))
 	}
 	old, err := w.Read(config.Path)
-	if err != nil || sameFile(old, data) {
+	if err != nil || planning.SameFile(old, data) {
 		return err
 	}
 	if !w.pinned {
@@ -176,23 +176,23 @@ func (w *Workspace) recordFolders() {
 	kept := slices.Concat(slices.Collect(maps.Keys(w.Lock.Files)), slices.Collect(maps.Keys(w.Lock.Configs)))
 	changes := w.Changes()
 	if !w.Lock.isEmpty() {
-		kept = append(kept, w.Scope.rel(w.Scope.LockPath()))
+		kept = append(kept, planning.Rel(w.Scope, w.Scope.LockPath()))
 		changes = append(changes, Change{Path: w.Scope.LockPath(), New: []byte{}})
 	}
 	needed := map[string]bool{}
 	for _, file := range kept {
-		for dir := filepath.Dir(w.Scope.abs(file)); !needed[dir]; dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(planning.Abs(w.Scope, file)); !needed[dir]; dir = filepath.Dir(dir) {
 			needed[dir] = true
 		}
 	}
-	folders := missingFolders(changes)
+	folders := planning.MissingFolders(changes)
 	for _, folder := range w.Lock.Folders {
-		folders = append(folders, w.Scope.abs(folder))
+		folders = append(folders, planning.Abs(w.Scope, folder))
 	}
 	w.Lock.Folders = nil
 	for _, dir := range slices.Compact(slices.Sorted(slices.Values(folders))) {
 		if _, inside := paths.Within(w.Scope.Root, dir); needed[dir] && (inside || w.Scope.Global) {
-			w.Lock.Folders = append(w.Lock.Folders, w.Scope.rel(dir))
+			w.Lock.Folders = append(w.Lock.Folders, planning.Rel(w.Scope, dir))
 		} else {
 			w.RemoveIfEmpty(dir)
 		}

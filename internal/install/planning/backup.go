@@ -1,4 +1,4 @@
-package install
+package planning
 
 import (
 	"crypto/sha256"
@@ -46,7 +46,8 @@ type BackedUp struct {
 	Left  string      `json:"left,omitempty"` // the digest of what the command left; "" for no file
 }
 
-func digest(data []byte) string {
+// Digest is "" for no file.
+func Digest(data []byte) string {
 	if data == nil {
 		return ""
 	}
@@ -56,7 +57,7 @@ func digest(data []byte) string {
 
 func (f BackedUp) isAsLeft() bool {
 	now, err := opencode.Disk{}.Read(f.Path)
-	return err == nil && digest(now) == f.Left
+	return err == nil && Digest(now) == f.Left
 }
 
 // old is the file's content before the command, or nil if there was none.
@@ -87,13 +88,13 @@ func (a applier) begin(scope Scope, command string, changes []Change) (Backup, e
 	now := time.Now().UTC()
 	backup := Backup{
 		Version: backupVersion, ID: a.nextID(now), Time: now.Truncate(time.Second), Command: command,
-		Root: scope.Root, Global: scope.Global, Folders: missingFolders(changes), dir: a.pending(),
+		Root: scope.Root, Global: scope.Global, Folders: MissingFolders(changes), dir: a.pending(),
 	}
 	if err := errors.Join(os.MkdirAll(backupsIn(a.state), 0o700), os.Mkdir(backup.dir, 0o700)); err != nil {
 		return backup, err
 	}
 	for i, change := range changes {
-		file := BackedUp{Path: change.Path, Left: digest(change.New)}
+		file := BackedUp{Path: change.Path, Left: Digest(change.New)}
 		if change.Old != nil {
 			info, err := os.Stat(change.Path)
 			if err != nil {
@@ -174,4 +175,20 @@ func listBackups(state string) (backups []Backup, err error) {
 		}
 	}
 	return backups, err
+}
+
+// Saved is the newest version of a file that a backup has and that is wanted, or nil.
+func Saved(env paths.Env, path string, wanted func([]byte) bool) []byte {
+	backups, _ := Backups(env)
+	for _, backup := range backups {
+		for _, file := range backup.Files {
+			if file.Path != path {
+				continue
+			}
+			if old, err := backup.old(file); err == nil && old != nil && wanted(old) {
+				return old
+			}
+		}
+	}
+	return nil
 }

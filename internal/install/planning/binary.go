@@ -1,4 +1,4 @@
-package install
+package planning
 
 import (
 	"bytes"
@@ -12,22 +12,21 @@ import (
 
 	"github.com/pantheon/pantheon/internal/atomicfile"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/paths"
 	"github.com/pantheon/pantheon/internal/version"
 )
 
-const programName = "pantheon"
-
 // Program is the word with which an entry in this plan's scope starts Pantheon.
 // invoked is the running command's first argument.
 func (p *Plan) Program(invoked string) (string, error) {
-	onPath, err := exec.LookPath(programName)
+	onPath, err := exec.LookPath(launch.Program)
 	if !p.Scope.Global && err == nil && !isTemporary(onPath) {
-		return programName, nil
+		return launch.Program, nil
 	}
 	program, err := asInvoked(invoked)
 	if err == nil && isTemporary(program) {
-		program, err = p.settleBinary(program)
+		program, err = p.copyBinary(program)
 	}
 	return program, err
 }
@@ -64,12 +63,12 @@ func (c *binaryCopy) apply() error {
 	return atomicfile.Write(c.to, c.data, 0o755)
 }
 
-func (p *Plan) settleBinary(from string) (string, error) {
+func (p *Plan) copyBinary(from string) (string, error) {
 	home, err := p.Scope.Env.Home()
 	if err != nil {
 		return "", err
 	}
-	to := filepath.Join(home, ".local", "bin", programName)
+	to := filepath.Join(home, ".local", "bin", launch.Program)
 	if runtime.GOOS == "windows" {
 		to += ".exe"
 	}

@@ -1,17 +1,16 @@
-package install
+package planning
 
 import (
 	"context"
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
 	"github.com/pantheon/pantheon/internal/atomicfile"
+	"github.com/pantheon/pantheon/internal/finding"
 )
 
 // faulty is an applier that calls fault in place of its nth write.
@@ -28,20 +27,11 @@ func (s scratch) faulty(n int, fault func() error) applier {
 	}}
 }
 
-// upgrading has a plan that edits, creates and removes files.
-func upgrading(t *testing.T) scratch {
-	s := withScout(t, `{"model": "a/b"}`)
-	s.install(Options{})
-	must(t, os.Remove(s.abs(scoutSource)))
-	s.write(".pantheon/agents/team/clerk.md", scout)
-	return s
-}
-
 func TestAFailureOfAnyWriteLeavesEveryFileAsItWas(t *testing.T) {
-	s := upgrading(t)
+	s := upgraded(t)
 	before := s.tree()
 	for n := 0; ; n++ {
-		_, err := s.faulty(n, func() error { return syscall.ENOSPC }).run(context.Background(), "install", s.installing(Options{}))
+		_, err := s.faulty(n, func() error { return syscall.ENOSPC }).run(context.Background(), "install", s.upgrade)
 		if err == nil {
 			if n < 6 {
 				t.Errorf("only %d writes", n)
@@ -55,11 +45,11 @@ func TestAFailureOfAnyWriteLeavesEveryFileAsItWas(t *testing.T) {
 }
 
 func TestTheNextCommandRollsBackAJobKilledAtAnyWrite(t *testing.T) {
-	s := upgrading(t)
+	s := upgraded(t)
 	before := s.tree()
 	killedAt := func(n int) (killed bool) {
 		defer func() { killed = recover() != nil }()
-		_, err := s.faulty(n, func() error { panic("killed") }).run(context.Background(), "install", s.installing(Options{}))
+		_, err := s.faulty(n, func() error { panic("killed") }).run(context.Background(), "install", s.upgrade)
 		must(t, err)
 		return false
 	}
@@ -79,46 +69,18 @@ func TestTheNextCommandRollsBackAJobKilledAtAnyWrite(t *testing.T) {
 }
 
 func TestAFileChangedMeanwhileIsNotOverwritten(t *testing.T) {
-	s := withScout(t, "{}")
+	s := upgrading(t, "{}")
 	_, err := s.faulty(1, func() error {
 		s.write("opencode.json", `{"model": "theirs"}`)
 		return nil
-	}).run(context.Background(), "install", s.installing(Options{}))
+	}).run(context.Background(), "install", s.upgrade)
 	if err == nil || !strings.Contains(err.Error(), "changed while") || s.read("opencode.json") != `{"model": "theirs"}` || s.tree()[".opencode"] != "" {
 		t.Errorf("got %v, leaving %v", err, s.tree())
 	}
 }
 
-func TestAReadOnlyFileStopsTheWholeJob(t *testing.T) {
-	s := withScout(t, "{}")
-	must(t, os.Chmod(s.abs("opencode.json"), 0o444))
-	before := s.tree()
-	_, err := Run(context.Background(), s.Env, "install", s.installing(Options{}))
-	if err == nil || !strings.Contains(err.Error(), "opencode.json is read-only") || !maps.Equal(s.tree(), before) {
-		t.Errorf("got %v, leaving %v", err, s.tree())
-	}
-}
-
-func TestCommandsAtOnceDoNotInterleave(t *testing.T) {
-	alone, s := withScout(t, "{}"), withScout(t, "{}")
-	alone.install(Options{Builtin: new(true)})
-	var running sync.WaitGroup
-	failures := make([]error, 8)
-	for i := range failures {
-		running.Go(func() {
-			_, failures[i] = Run(context.Background(), s.Env, "install", s.installing(Options{Builtin: new(true)}))
-		})
-	}
-	running.Wait()
-	backups, err := Backups(s.Env)
-	must(t, errors.Join(append(failures, err)...))
-	if len(backups) != 1 || !maps.Equal(s.tree(), alone.tree()) {
-		t.Errorf("%d backups, and %s", len(backups), s.read("opencode.json"))
-	}
-}
-
 func TestOldBackupsArePrunedButTheFirst(t *testing.T) {
-	s := withScout(t, "first")
+	s := upgrading(t, "first")
 	for i := range backupsKept + 5 {
 		s.run(func() (*Plan, error) {
 			plan := NewPlan(s.Scope)
@@ -134,7 +96,7 @@ func TestOldBackupsArePrunedButTheFirst(t *testing.T) {
 }
 
 func TestADiskThatStaysFullLeavesEveryFileAsItWas(t *testing.T) {
-	s := withScout(t, `{"model": "a/b"}`)
+	s := upgrading(t, `{"model": "a/b"}`)
 	before := s.tree()
 	// The lock takes the last free block.
 	a := s.faulty(-1, nil)
@@ -144,14 +106,14 @@ func TestADiskThatStaysFullLeavesEveryFileAsItWas(t *testing.T) {
 		}
 		return atomicfile.Write(path, data, mode)
 	}
-	_, err := a.run(context.Background(), "install", s.installing(Options{}))
+	_, err := a.run(context.Background(), "install", s.upgrade)
 	if !errors.Is(err, syscall.ENOSPC) || !maps.Equal(s.tree(), before) || Interrupted(s.Env) {
 		t.Errorf("got %v, leaving %v", err, s.tree())
 	}
 }
 
 func TestRestoreAfterAKillUndoesOnlyTheKilledJob(t *testing.T) {
-	s := upgrading(t)
+	s := upgraded(t)
 	before := s.tree()
 	func() {
 		defer func() { _ = recover() }()
@@ -162,9 +124,11 @@ func TestRestoreAfterAKillUndoesOnlyTheKilledJob(t *testing.T) {
 			}
 			return atomicfile.Write(path, data, mode)
 		}
-		_, _ = a.run(context.Background(), "install", s.installing(Options{}))
+		_, _ = a.run(context.Background(), "install", s.upgrade)
 	}()
-	wantFinding(t, s.run(Restoring(s.Env, "", false)), "interrupted", "rolled back")
+	if found := s.run(Restoring(s.Env, "", false)).Findings; !found[0].Is(finding.Interrupted) || !strings.Contains(found[0].Message, "rolled back") {
+		t.Errorf("got %v", found)
+	}
 	if !maps.Equal(s.tree(), before) {
 		t.Fatalf("left %v", s.tree())
 	}

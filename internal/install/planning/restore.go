@@ -1,4 +1,4 @@
-package install
+package planning
 
 import (
 	"errors"
@@ -62,7 +62,7 @@ func inverse(env paths.Env, backup Backup, force bool) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if digest(now) != file.Left && !sameFile(now, old) {
+		if Digest(now) != file.Left && !SameFile(now, old) {
 			plan.Report(changedSince(file.Path, force))
 		}
 		if err := plan.WriteMode(file.Path, old, file.Mode|0o600, "as before `pantheon "+backup.Command+"`"); err != nil {

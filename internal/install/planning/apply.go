@@ -1,4 +1,4 @@
-package install
+package planning
 
 import (
 	"context"
@@ -132,8 +132,8 @@ func removeEmpty(dirs []string) {
 	}
 }
 
-// missingFolders are those that writing the changes would create.
-func missingFolders(changes []Change) (missing []string) {
+// MissingFolders are those that writing the changes would create.
+func MissingFolders(changes []Change) (missing []string) {
 	seen := map[string]bool{}
 	for _, change := range changes {
 		for dir := filepath.Dir(change.Path); change.New != nil && !seen[dir]; dir = filepath.Dir(dir) {

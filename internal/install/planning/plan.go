@@ -1,4 +1,4 @@
-package install
+package planning
 
 import (
 	"bytes"
@@ -31,6 +31,7 @@ type Plan struct {
 	written []*Change
 	emptied []string // folders to remove if nothing is left in them
 	binary  *binaryCopy
+	counts  map[Step]int
 }
 
 // Step is one line of what a plan does, for people.
@@ -52,7 +53,7 @@ func NewPlan(scope Scope) *Plan { return NewPlanOver(scope, opencode.Disk{}) }
 
 // NewPlanOver starts an empty plan over other files, such as a git revision's.
 func NewPlanOver(scope Scope, source opencode.Files) *Plan {
-	return &Plan{Scope: scope, source: source, files: map[string]*Change{}}
+	return &Plan{Scope: scope, source: source, files: map[string]*Change{}, counts: map[Step]int{}}
 }
 
 // Read returns what a file would hold, or nil.
@@ -119,7 +120,7 @@ func (p *Plan) Report(findings ...finding.Finding) {
 // Changes are the files that would differ, shallowest first: a config matters more than the files below it.
 func (p *Plan) Changes() (changes []Change) {
 	for _, change := range p.written {
-		if !sameFile(change.Old, change.New) {
+		if !SameFile(change.Old, change.New) {
 			changes = append(changes, *change)
 		}
 	}
@@ -128,7 +129,8 @@ func (p *Plan) Changes() (changes []Change) {
 	return changes
 }
 
-func sameFile(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
+// SameFile tells an empty file from none.
+func SameFile(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
 
 // Action is "create", "edit" or "remove".
 func (c Change) Action() string {
@@ -176,5 +178,5 @@ func (p *Plan) outdated() bool {
 
 func (c Change) stillOld() bool {
 	now, err := opencode.Disk{}.Read(c.Path)
-	return err == nil && sameFile(now, c.Old)
+	return err == nil && SameFile(now, c.Old)
 }

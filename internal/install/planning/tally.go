@@ -1,0 +1,26 @@
+package planning
+
+import (
+	"strings"
+
+	"github.com/pantheon/pantheon/internal/terminal"
+)
+
+// Count notes one of several like changes, so that fourteen agents take one line.
+func Count(p *Plan, verb, noun string) { p.counts[Step{verb, noun}]++ }
+
+// ReportCounts makes steps of what has been counted so far.
+func ReportCounts(p *Plan) {
+	for _, verb := range []string{"added", "updated", "replaced", "removed", "restored"} {
+		var counts []string
+		for _, noun := range []string{"server", "agent", "skill", "command", "plugin", "file"} {
+			if n := p.counts[Step{verb, noun}]; n > 0 {
+				counts = append(counts, terminal.Count(n, noun))
+			}
+		}
+		if len(counts) > 0 {
+			p.Did(verb, "%s", strings.Join(counts, ", "))
+		}
+	}
+	clear(p.counts)
+}
