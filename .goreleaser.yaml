@@ -10,8 +10,8 @@ builds:
     tags: [urfave_cli_no_template]
     ldflags:
       - -s -w
-      - -X github.com/pantheon/pantheon/internal/version.number=v{{ .Version }}
-      - -X github.com/pantheon/pantheon/internal/version.commit={{ .FullCommit }}
+      - -X github.com/pantheon/pantheon/internal/sys/version.number=v{{ .Version }}
+      - -X github.com/pantheon/pantheon/internal/sys/version.commit={{ .FullCommit }}
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

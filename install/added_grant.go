@@ -11,9 +11,9 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/pack"
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/pack"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -39,7 +39,7 @@ func (w *Workspace) Grant(server string, access []Access) error {
 		if err := w.grant(one.Agent, permissions.Grant{Server: permissions.Server(server), All: len(one.Tools) == 0, Tools: one.Tools}); err != nil {
 			return err
 		}
-		w.Did("granted", "%s %s of %s", one.Agent, cmp.Or(terminal.List(one.Tools), "every tool"), server)
+		w.Did("granted", "%s %s of %s", one.Agent, cmp.Or(phrase.List(one.Tools), "every tool"), server)
 	}
 	return nil
 }

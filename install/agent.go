@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/frontmatter"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/text/frontmatter"
 	"github.com/pantheon/pantheon/permissions"
 )
 

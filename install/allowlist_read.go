@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/launch"
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -155,10 +155,10 @@ func (r *allowlistReader) grant(entry *jsonc.Item) permissions.Grant {
 		}
 	}
 	if len(retired) > 0 {
-		r.report(finding.RetiredTool, entry.Line(), "%s no longer has %s", entry.Key(), terminal.List(retired))
+		r.report(finding.RetiredTool, entry.Line(), "%s no longer has %s", entry.Key(), phrase.List(retired))
 	}
 	if len(inFullSet) > 0 {
-		r.report(finding.ToolsetTool, entry.Line(), "%s has %s only with --toolset full", entry.Key(), terminal.List(inFullSet))
+		r.report(finding.ToolsetTool, entry.Line(), "%s has %s only with --toolset full", entry.Key(), phrase.List(inFullSet))
 	}
 	return grant
 }
@@ -176,5 +176,5 @@ func (r *allowlistReader) toolHint(server tool.Server, name string) string {
 	if hint := suggest.Hint(strings.TrimPrefix(name, server.Key()+"_"), tools); hint != "" {
 		return hint
 	}
-	return "; it has " + terminal.List(tools)
+	return "; it has " + phrase.List(tools)
 }

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/pack"
-	"github.com/pantheon/pantheon/internal/suggest"
+	"github.com/pantheon/pantheon/internal/opencode/pack"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 )
 
 // Eject copies a built-in agent to the source folder, where it is the user's to edit, and returns the file.

@@ -7,11 +7,11 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/planning"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/launch"
-	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/legacy"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -181,7 +181,7 @@ func (w *Workspace) reportSettings(entry Entry) {
 		}
 	}
 	if len(theirs) > 0 && entry.servesPantheon() {
-		w.Report(finding.SettingsRemoved.At(entry.Config.Path, 0, entry.Key()+" goes with your "+terminal.List(theirs)+", which only the backup keeps"))
+		w.Report(finding.SettingsRemoved.At(entry.Config.Path, 0, entry.Key()+" goes with your "+phrase.List(theirs)+", which only the backup keeps"))
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/legacy"
+	"github.com/pantheon/pantheon/internal/opencode/legacy"
 	"github.com/pantheon/pantheon/permissions"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/legacy"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/legacy"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // reportLeftovers lists what the healed servers ran on. Nothing is deleted: the venv may be the user's own.
@@ -58,5 +58,5 @@ func leftover(p *Plan, place, what string, parts ...string) {
 			return nil
 		})
 	}
-	p.Report(finding.Leftover.At(place, 0, "Pantheon no longer needs "+what+" ("+terminal.Size(size)+"); nothing was deleted"))
+	p.Report(finding.Leftover.At(place, 0, "Pantheon no longer needs "+what+" ("+phrase.Size(size)+"); nothing was deleted"))
 }

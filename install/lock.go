@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/permissions"
 )
 

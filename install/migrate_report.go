@@ -9,10 +9,10 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/launch"
-	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/legacy"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/migrate"
 	"github.com/pantheon/pantheon/permissions"
 )
@@ -77,7 +77,7 @@ func (m *Migration) reportProof() {
 	if len(m.Proof.Differences) > 0 {
 		verdict = fmt.Sprintf("%d differ", agentCount(m.Proof.Differences))
 	}
-	m.Did("compared", "%s; %s", terminal.Count(m.Proof.Compared, "decision"), verdict)
+	m.Did("compared", "%s; %s", phrase.Count(m.Proof.Compared, "decision"), verdict)
 	m.reportLosses(m.Losses)
 	for _, d := range m.Proof.Differences {
 		place := cmp.Or(d.Before.Source, d.After.Source)

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/legacy"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/legacy"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -24,17 +24,17 @@ func (w *Workspace) reportOriginals() {
 		}
 	}
 	if len(originals) > 0 {
-		w.Report(finding.OriginalAgents.New("files of yours stand in for " + terminal.Count(len(originals), "built-in agent")))
+		w.Report(finding.OriginalAgents.New("files of yours stand in for " + phrase.Count(len(originals), "built-in agent")))
 	}
 }
 
 func (w *Workspace) reportDifference(agent *Agent) {
 	var parts []string
 	if lacks := beyond(agent.shadowed, agent.Allowlist); len(lacks) > 0 {
-		parts = append(parts, "lacks "+terminal.List(lacks))
+		parts = append(parts, "lacks "+phrase.List(lacks))
 	}
 	if exceeds := beyond(agent.Allowlist, agent.shadowed); len(exceeds) > 0 {
-		parts = append(parts, "exceeds it by "+terminal.List(exceeds))
+		parts = append(parts, "exceeds it by "+phrase.List(exceeds))
 	}
 	if len(parts) > 0 {
 		w.Report(finding.DiffersFromBuiltin.At(agent.File, 0, "beside the built-in "+agent.Name+", this one "+strings.Join(parts, "; it ")))

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/install/planning"
-	"github.com/pantheon/pantheon/internal/pack"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/opencode/pack"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // The owners of the files that install writes.

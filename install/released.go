@@ -5,7 +5,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // The released names of what lies in internal/install. Each is described there.

@@ -12,8 +12,8 @@ import (
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/pack"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/pack"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -162,7 +162,7 @@ func (a *Agent) yieldTo(theirs permissions.Rules, file string) {
 		}
 	}
 	if a.own = kept; len(loosened) > 0 {
-		a.findings = append(a.findings, finding.OwnRuleLoosened.At(file, 0, "its rules stand, and are looser than those of "+a.Name+"'s source for "+terminal.List(loosened)))
+		a.findings = append(a.findings, finding.OwnRuleLoosened.At(file, 0, "its rules stand, and are looser than those of "+a.Name+"'s source for "+phrase.List(loosened)))
 	}
 }
 

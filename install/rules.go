@@ -8,7 +8,7 @@ import (
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -183,12 +183,12 @@ func (e *ruleEdit) didToRules(verb string, changed map[string]bool) {
 		parts = append(parts, "the top level")
 	}
 	if delete(changed, ""); len(changed) > 3 {
-		parts = append(parts, terminal.Count(len(changed), "agent"))
+		parts = append(parts, phrase.Count(len(changed), "agent"))
 	} else {
 		parts = append(parts, slices.Sorted(maps.Keys(changed))...)
 	}
 	if len(parts) > 0 {
 		planning.ReportCounts(e.Plan)
-		e.Did(verb, "rules for %s", terminal.List(parts))
+		e.Did(verb, "rules for %s", phrase.List(parts))
 	}
 }

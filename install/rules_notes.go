@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -44,7 +44,7 @@ func (all causes) findings(kind finding.Kind, format string) (found []finding.Fi
 		if len(c.rules) > 1 {
 			rule += fmt.Sprintf(" (with %d more like it)", len(c.rules)-1)
 		}
-		found = append(found, kind.Atf(c.rules[0].Source.File, c.rules[0].Source.Line, format, rule, terminal.List(c.calls), terminal.List(c.agents)))
+		found = append(found, kind.Atf(c.rules[0].Source.File, c.rules[0].Source.Line, format, rule, phrase.List(c.calls), phrase.List(c.agents)))
 	}
 	return found
 }

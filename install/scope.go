@@ -5,7 +5,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // DefaultScope is the project when it has an OpenCode config or agents, else the global one.

@@ -6,12 +6,12 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/planning"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/launch"
-	"github.com/pantheon/pantheon/internal/legacy"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/opencode/legacy"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // registrar brings the entries of the five servers up to date.
@@ -50,7 +50,7 @@ func (w *Workspace) registerServers(options Options) error {
 		if moved, err := w.leaveService(program, options.Transport != nil); err != nil {
 			return err
 		} else if moved > 0 {
-			w.Did("pointed", "%s back at stdio", terminal.Count(moved, "server"))
+			w.Did("pointed", "%s back at stdio", phrase.Count(moved, "server"))
 		}
 	}
 	r := &registrar{Workspace: w, program: program, force: options.Force}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 const allowlistKey = "mcp_tools"

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/servicestate"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // HTTP is the transport of entries that point at the service; stdio's is "".
@@ -126,7 +126,7 @@ func (w *Workspace) joinService(asked bool) error {
 	}
 	changed, err := w.switching(func(s *switchboard, entry Entry) error { return s.toService(entry, base) })
 	if changed > 0 {
-		w.Did("pointed", "%s at %s", terminal.Count(changed, "server"), base)
+		w.Did("pointed", "%s at %s", phrase.Count(changed, "server"), base)
 	}
 	return err
 }
@@ -217,7 +217,7 @@ func (s *switchboard) carried(entry Entry, known servicestate.ServerSetup) (setu
 		names = append(names, slices.DeleteFunc(entry.Command()[3:], func(word string) bool { return !strings.HasPrefix(word, "--") || word == "--toolset" })...)
 	}
 	if len(names) > 0 {
-		s.Did("carried", "%s of %s to the service", terminal.List(names), entry.Key())
+		s.Did("carried", "%s of %s to the service", phrase.List(names), entry.Key())
 	}
 	return setup, setup.CheckPaths(s.Scope.Env)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/launch"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // Uninstall plans to remove what the lock says that Pantheon wrote, and to bring back what it displaced.
@@ -79,6 +79,6 @@ func (w *Workspace) reportData() {
 		}
 	}
 	if len(kept) > 0 {
-		w.Report(finding.DataKept.New("your memories, checkpoints, scripts and agent sources stay in " + terminal.List(kept)))
+		w.Report(finding.DataKept.New("your memories, checkpoints, scripts and agent sources stay in " + phrase.List(kept)))
 	}
 }

@@ -67,7 +67,7 @@ func TestUninstallBringsBackWhatForceReplacedBehindALink(t *testing.T) {
 		t.Skip(err)
 	}
 	s.install(Options{Builtin: new(true), Force: true})
-	if plan := s.uninstall(); s.read(".opencode/agents/zeus.md") != scout || !slices.Contains(plan.Steps, Step{"restored", "1 agent"}) {
+	if plan := s.uninstall(); s.read(".opencode/agents/zeus.md") != scout || !slices.Contains(plan.Steps, Step{Verb: "restored", What: "1 agent"}) {
 		t.Errorf("%v left %s", plan.Steps, s.read("dots/zeus.md"))
 	}
 }
@@ -75,7 +75,7 @@ func TestUninstallBringsBackWhatForceReplacedBehindALink(t *testing.T) {
 func TestStepsSayWhatAChangedFlagDid(t *testing.T) {
 	s := withScout(t, "{}")
 	s.install(Options{Builtin: new(true)})
-	if steps := s.install(Options{Builtin: new(false)}).Steps; !slices.Contains(steps, Step{"removed", "rules for 14 agents"}) {
+	if steps := s.install(Options{Builtin: new(false)}).Steps; !slices.Contains(steps, Step{Verb: "removed", What: "rules for 14 agents"}) {
 		t.Errorf("got %v", steps)
 	}
 	if steps := s.install(Options{NoMCP: new(true)}).Steps; len(steps) != 1 || !strings.HasSuffix(steps[0].What, "pantheon.lock") {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // Workspace is a scope opened for changes that can be undone: each is noted in

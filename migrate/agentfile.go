@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/frontmatter"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/frontmatter"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -30,7 +30,7 @@ func (r *Result) convertAgentFiles(to permissions.Host) (rulesHidden bool) {
 		r.record(i, data, c.editor)
 	}
 	if converted > 0 {
-		r.Notes = append(r.Notes, Note{Kind: Change, Code: "rewrote", Message: terminal.Count(converted, "agent file")})
+		r.Notes = append(r.Notes, Note{Kind: Change, Code: "rewrote", Message: phrase.Count(converted, "agent file")})
 	}
 	return rulesHidden
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
 // themeColour is what OpenCode 2 shows for an agent whose colour is a name from the theme.

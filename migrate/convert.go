@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -115,7 +115,7 @@ func (c *converter) config(root *jsonc.Node) {
 
 func (c *converter) count(n int, noun string) {
 	if n > 0 {
-		c.done = append(c.done, terminal.Count(n, noun))
+		c.done = append(c.done, phrase.Count(n, noun))
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/permissions"
 )
 

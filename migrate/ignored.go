@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
-	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/legacy"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
 // adoptIgnored moves the entries of mcpServers, the key of other MCP hosts, to where OpenCode reads them.

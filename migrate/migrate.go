@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
 // File is a config or an agent file. Files are given in the order in which OpenCode loads them.

@@ -9,10 +9,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pantheon/pantheon/internal/jsonc"
-	"github.com/pantheon/pantheon/internal/jsonc/jsonctest"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/jsonc/jsonctest"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/permissions"
 )
 

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/action"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/permissions"
 )
 

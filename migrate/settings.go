@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
 func (c *converter) pluginsToV2(root *jsonc.Node) int {

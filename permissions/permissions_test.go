@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pantheon/pantheon/internal/jsonc/jsonctest"
+	"github.com/pantheon/pantheon/internal/text/jsonc/jsonctest"
 )
 
 var (

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/servers/codemode"
 	"github.com/pantheon/pantheon/servers/memory"
 	"github.com/pantheon/pantheon/servers/persistence"

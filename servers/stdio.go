@@ -5,9 +5,9 @@ import (
 	"errors"
 	"io"
 
-	"github.com/pantheon/pantheon/internal/dispatch"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/dispatch"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // Stdio is one server's conversation with the host that started it.

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // team installs that many agents of the project's own, or with 0 the 14 built-in ones.

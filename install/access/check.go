@@ -7,7 +7,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -60,12 +60,12 @@ func drifted(w *install.Workspace) (found []finding.Finding) {
 		found = append(found, drift)
 	}
 	if len(unwritten) > 0 {
-		drift.File, drift.Line, drift.Message = w.Main().Path, 0, "has no rules for "+terminal.List(unwritten)
+		drift.File, drift.Line, drift.Message = w.Main().Path, 0, "has no rules for "+phrase.List(unwritten)
 		found = append(found, drift)
 	}
 	if len(misplaced) > 0 {
 		drift.Code, drift.File, drift.Line = finding.RulesMisplaced.Code, w.Main().Path, 0
-		drift.Message = "now calls for another form or file for the rules of " + terminal.List(misplaced)
+		drift.Message = "now calls for another form or file for the rules of " + phrase.List(misplaced)
 		found = append(found, drift)
 	}
 	return found
@@ -98,11 +98,11 @@ func difference(d install.Drift) string {
 		var texts []string
 		for i, rule := range rules {
 			if i == most && len(rules) > most+1 {
-				return terminal.List(append(texts, fmt.Sprintf("%d more", len(rules)-most)))
+				return phrase.List(append(texts, fmt.Sprintf("%d more", len(rules)-most)))
 			}
 			texts = append(texts, fmt.Sprintf("`%s`", rule))
 		}
-		return terminal.List(texts)
+		return phrase.List(texts)
 	}
 	var parts []string
 	if len(d.Missing) > 0 {

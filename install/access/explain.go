@@ -9,8 +9,8 @@ import (
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/action"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/suggest"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/permissions"
 )
 

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/pantheon/pantheon/install/access"
-	"github.com/pantheon/pantheon/internal/hostrun"
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
 )
 

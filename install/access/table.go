@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -41,7 +41,7 @@ func requireAgent(setups []*opencode.Setup, name string) error {
 	if slices.Contains(names, name) {
 		return nil
 	}
-	return fmt.Errorf("there is no agent %q%s", name, cmp.Or(suggest.Hint(name, names), "; there are "+terminal.List(names)))
+	return fmt.Errorf("there is no agent %q%s", name, cmp.Or(suggest.Hint(name, names), "; there are "+phrase.List(names)))
 }
 
 // NewTable evaluates one agent, or with "" all of them.

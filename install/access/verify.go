@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/hostrun"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/redact"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/redact"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -151,7 +151,7 @@ func (c *comparison) compareAgent(name string, hostRules permissions.Rules, offe
 		}
 		if unknown := slices.DeleteFunc(slices.Clone(offered), func(t string) bool { return slices.Contains(server.Tools, t) }); len(unknown) > 0 {
 			c.report(finding.HostDiffers.WithFix("Run `pantheon doctor`: the entry may start another version."), permissions.Source{},
-				"%s is offered %s, which %s does not have in this version", name, terminal.List(unknown), server.Name)
+				"%s is offered %s, which %s does not have in this version", name, phrase.List(unknown), server.Name)
 		}
 	}
 }

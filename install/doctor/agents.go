@@ -10,8 +10,8 @@ import (
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/action"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/permissions"
 	"github.com/pantheon/pantheon/servers"
 )
@@ -61,7 +61,7 @@ func (x *checkup) checkServerCount(setup *opencode.Setup, columns []access.Serve
 	if crowded != nil {
 		last := columns[len(columns)-1]
 		x.report(finding.TooManyServers, x.definedAt(setup.Servers[string(last.Name)]),
-			"up to %d servers are open to %s; more than %d crowd a model's context", most, terminal.List(crowded), mostServers)
+			"up to %d servers are open to %s; more than %d crowd a model's context", most, phrase.List(crowded), mostServers)
 	}
 }
 
@@ -88,7 +88,7 @@ func (x *checkup) checkScripts(setup *opencode.Setup, managed []*install.Agent) 
 			"%s may not edit, but may run scripts, which can", name)
 	}
 	if builtin != nil {
-		x.report(finding.ScriptWithoutEdit, place{}, "%s may not edit, but may run the scripts that you approve", terminal.List(builtin))
+		x.report(finding.ScriptWithoutEdit, place{}, "%s may not edit, but may run the scripts that you approve", phrase.List(builtin))
 	}
 }
 
@@ -135,7 +135,7 @@ func (x *checkup) checkPrompt(agent *install.Agent) {
 		}
 	}
 	if named != nil && !x.reportedIn(agent.File) {
-		x.report(finding.PromptTool, at, "the prompt of %s names %s, which its mcp_tools lacks", agent.Name, terminal.List(named))
+		x.report(finding.PromptTool, at, "the prompt of %s names %s, which its mcp_tools lacks", agent.Name, phrase.List(named))
 	}
 }
 
@@ -164,9 +164,9 @@ func (x *checkup) checkDelegation(setup *opencode.Setup, columns []access.Server
 	case setup.Agents[agent.Name] == nil:
 	case more != nil:
 		x.report(finding.DelegatesUnruled.WithSeverity(finding.Warning).WithFix(fix), at, "%s is denied %s, but can hand work to %s, with no rules against that",
-			agent.Name, terminal.List(more), terminal.List(targets))
+			agent.Name, phrase.List(more), phrase.List(targets))
 	case theirs:
-		x.report(finding.DelegatesUnruled.WithFix(fix), at, "%s can hand work to %s, with no rules", agent.Name, terminal.List(targets))
+		x.report(finding.DelegatesUnruled.WithFix(fix), at, "%s can hand work to %s, with no rules", agent.Name, phrase.List(targets))
 	}
 }
 

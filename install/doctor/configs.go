@@ -7,10 +7,10 @@ import (
 
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -69,7 +69,7 @@ func (x *checkup) checkOverride(earlier, later opencode.Layer) {
 		}
 	}
 	if keys != nil {
-		x.report(finding.ConfigOverridden, at, "%s loads later and overrides %s", x.env.Short(later.Path), terminal.List(keys))
+		x.report(finding.ConfigOverridden, at, "%s loads later and overrides %s", x.env.Short(later.Path), phrase.List(keys))
 	}
 }
 
@@ -109,7 +109,7 @@ func (x *checkup) checkSettings(layer opencode.Layer) {
 		}
 	}
 	if dropped != nil {
-		x.report(finding.ValueDropped, at, "OpenCode 2 silently drops %s", terminal.List(dropped))
+		x.report(finding.ValueDropped, at, "OpenCode 2 silently drops %s", phrase.List(dropped))
 	}
 }
 

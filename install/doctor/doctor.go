@@ -14,9 +14,9 @@ import (
 	otherhosts "github.com/pantheon/pantheon/install/hosts"
 	"github.com/pantheon/pantheon/install/plugins"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/hostrun"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 func codesAndTexts(findings []finding.Finding) (texts []string) {

@@ -8,11 +8,11 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/launch"
-	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/legacy"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 	"github.com/pantheon/pantheon/servers"
 )
@@ -84,7 +84,7 @@ func (x *checkup) checkShelves(layer opencode.Layer) {
 		if ours {
 			severity = finding.Error
 		}
-		x.report(finding.EntryIgnored.WithSeverity(severity).WithFix("Run `pantheon migrate`, which makes those servers start."), at, "%s, so it ignores %s", why, terminal.List(unread.names[shelf]))
+		x.report(finding.EntryIgnored.WithSeverity(severity).WithFix("Run `pantheon migrate`, which makes those servers start."), at, "%s, so it ignores %s", why, phrase.List(unread.names[shelf]))
 	}
 	for _, shelf := range []opencode.Shelf{opencode.Flat, opencode.Native} {
 		holder := layer.Config.Get(shelf.Path()...)
@@ -117,7 +117,7 @@ func (x *checkup) reportStale(file string, names []string, byName map[string][]f
 			}
 		}
 	}
-	x.report(finding.EntryStale.WithSeverity(severity).WithFix(x.offerFix(file, "Run `pantheon migrate` on this file.")), at, "the earlier Python release still serves %s%s", terminal.List(names), state)
+	x.report(finding.EntryStale.WithSeverity(severity).WithFix(x.offerFix(file, "Run `pantheon migrate` on this file.")), at, "the earlier Python release still serves %s%s", phrase.List(names), state)
 }
 
 func (x *checkup) checkDuplicates(entries []fileEntry) {
@@ -157,7 +157,7 @@ func (x *checkup) checkSwitch(entries []fileEntry) {
 		}
 		x.report(finding.EntryDisabled, last.place(), "%s is switched off%s", last.Key(), where)
 	} else if last.Off() && on != nil {
-		x.report(finding.EntrySwitchIgnored, last.place(), "%s ignores this switch and still starts %s", terminal.List(on), last.Key())
+		x.report(finding.EntrySwitchIgnored, last.place(), "%s ignores this switch and still starts %s", phrase.List(on), last.Key())
 	}
 }
 
@@ -204,12 +204,12 @@ func (x *checkup) checkMissing() {
 	case at < 0 && slices.ContainsFunc(x.workspaces, func(w *install.Workspace) bool { return len(w.Lock.Hosts) > 0 }):
 		x.report(finding.EntryMissing.WithSeverity(finding.Note).WithFix("For OpenCode too, run `pantheon install`."), place{}, "the servers are installed for other hosts only, and were not tried")
 	case at < 0:
-		x.report(finding.EntryMissing.WithFix("Run `pantheon install`."), place{}, "no config has an entry for %s", terminal.List(missing))
+		x.report(finding.EntryMissing.WithFix("Run `pantheon install`."), place{}, "no config has an entry for %s", phrase.List(missing))
 	case x.workspaces[at].Lock.Choices.NoMCP:
 		x.report(finding.EntryMissing.WithFix("Add the entries yourself, or run `pantheon install --no-mcp=false`."), place{File: x.workspaces[at].Main().Path},
-			"has no entry for %s", terminal.List(missing))
+			"has no entry for %s", phrase.List(missing))
 	default:
 		file := x.workspaces[at].Main().Path
-		x.report(finding.EntryMissing.WithSeverity(finding.Error).WithFix(x.offerFix(file, "")), place{File: file}, "has no entry for %s", terminal.List(missing))
+		x.report(finding.EntryMissing.WithSeverity(finding.Error).WithFix(x.offerFix(file, "")), place{File: file}, "has no entry for %s", phrase.List(missing))
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/mcpclient/mcptest"
+	"github.com/pantheon/pantheon/internal/mcp/mcpclient/mcptest"
 )
 
 // fault is one way to break a healthy install.

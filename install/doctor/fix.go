@@ -8,7 +8,7 @@ import (
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -39,11 +39,11 @@ func Fix(scope install.Scope, invoked string) (*install.Plan, error) {
 		}
 	}
 	if undeclared != nil {
-		return nil, finding.FixWouldWiden.At(w.Main().Path, 0, "is left as it is, since mending it would give more than any agent's file declares: "+terminal.List(undeclared)).
+		return nil, finding.FixWouldWiden.At(w.Main().Path, 0, "is left as it is, since mending it would give more than any agent's file declares: "+phrase.List(undeclared)).
 			WithFix("If that is meant, run " + access.InstallCommand(scope) + ".")
 	}
 	if granted != nil {
-		plan.Did("granted", "what the agents' files declare: %s", terminal.List(granted))
+		plan.Did("granted", "what the agents' files declare: %s", phrase.List(granted))
 	}
 	return plan, nil
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/launch"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/process"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/version"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/sys/process"
+	"github.com/pantheon/pantheon/internal/sys/version"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/servers"
 )
 
@@ -95,6 +95,6 @@ func (x *checkup) checkProcesses() {
 	}
 	if orphans != nil {
 		x.report(finding.ProcessOrphan, place{},
-			"the host of %s is gone: process %s, holding %s", terminal.Count(len(orphans), "server"), terminal.List(orphans), terminal.Size(memory))
+			"the host of %s is gone: process %s, holding %s", phrase.Count(len(orphans), "server"), phrase.List(orphans), phrase.Size(memory))
 	}
 }

@@ -7,13 +7,13 @@ import (
 
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
-	"github.com/pantheon/pantheon/internal/legacy"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/action"
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/opencode/legacy"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/permissions"
 	"github.com/pantheon/pantheon/servers"
 )
@@ -44,7 +44,7 @@ func (x *checkup) checkRules() {
 		}
 	}
 	for _, cause := range dead.causes {
-		x.report(finding.RuleDead.WithFix(cause.fix), first[cause], "nothing comes of %s: %s", terminal.List(dead.names[cause]), cause.why)
+		x.report(finding.RuleDead.WithFix(cause.fix), first[cause], "nothing comes of %s: %s", phrase.List(dead.names[cause]), cause.why)
 	}
 }
 
@@ -126,7 +126,7 @@ func (x *checkup) checkShadows(rules permissions.Rules) {
 		if !x.reported(later.Source) {
 			names := shadowed.names[later]
 			later.Action = permissions.Key(later.Action)
-			x.report(finding.RuleShadowed, later.Source, "`%s` comes later and cancels %s", later, terminal.List(names))
+			x.report(finding.RuleShadowed, later.Source, "`%s` comes later and cancels %s", later, phrase.List(names))
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/pantheon/pantheon/install/plugins"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -64,7 +64,7 @@ func (x *checkup) checkFiles(w *install.Workspace) {
 		if len(files) == 1 {
 			return ""
 		}
-		return ", like " + terminal.Count(len(files)-1, "other file")
+		return ", like " + phrase.Count(len(files)-1, "other file")
 	}
 	if gone != nil {
 		x.report(finding.FileMissing.WithFix(x.offerFix(w.Main().Path, "")), place{File: gone[0]}, "is not where install puts it%s", others(gone))

@@ -14,12 +14,12 @@ import (
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/launch"
-	"github.com/pantheon/pantheon/internal/legacy"
-	"github.com/pantheon/pantheon/internal/mcpclient"
+	"github.com/pantheon/pantheon/internal/mcp/mcpclient"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/legacy"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -102,7 +102,7 @@ func (x *checkup) checkServers(ctx context.Context) {
 		}
 	}
 	if skipped != nil {
-		x.report(finding.NotChecked.WithSeverity(finding.Note).WithFix("`pantheon doctor --all` starts or contacts every server."), place{}, "did not try %s", terminal.List(skipped))
+		x.report(finding.NotChecked.WithSeverity(finding.Note).WithFix("`pantheon doctor --all` starts or contacts every server."), place{}, "did not try %s", phrase.List(skipped))
 	}
 }
 
@@ -147,7 +147,7 @@ func (x *checkup) startable(all []*serverCheck) (rest []*serverCheck) {
 		if c.ours {
 			fix = x.offerFix(c.file, fix)
 		}
-		x.report(finding.CommandMissing.WithFix(fix), first[c], "there is no program %q to start %s", c.program, terminal.List(missing.names[c]))
+		x.report(finding.CommandMissing.WithFix(fix), first[c], "there is no program %q to start %s", c.program, phrase.List(missing.names[c]))
 	}
 	return rest
 }
@@ -181,7 +181,7 @@ func (x *checkup) reportFailures(tried []*serverCheck) {
 	}
 	for _, why := range failed.causes {
 		x.report(finding.ServerFailed.WithFix("Correct the entry, or run its command by hand to see more. --timeout allows a slow one more time."), first[why],
-			"the handshake with %s failed: %s", terminal.List(failed.names[why]), strings.Join(strings.Fields(why), " "))
+			"the handshake with %s failed: %s", phrase.List(failed.names[why]), strings.Join(strings.Fields(why), " "))
 	}
 }
 
@@ -196,7 +196,7 @@ func (x *checkup) checkTools(t *serverCheck) {
 	}
 	if server, named := access.Ours(t.Name); named {
 		if lacking := without(server.ToolNames(t.toolset), t.Tools); lacking != nil {
-			x.report(finding.ServerOutdated, t.at, "%s is not this version of Pantheon: it lacks %s", t.Name, terminal.List(lacking))
+			x.report(finding.ServerOutdated, t.at, "%s is not this version of Pantheon: it lacks %s", t.Name, phrase.List(lacking))
 		}
 		return
 	}

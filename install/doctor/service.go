@@ -7,10 +7,10 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/servicestate"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // checkService looks at the service once for all the entries that point at it.
@@ -34,7 +34,7 @@ func (x *checkup) checkService(ctx context.Context) {
 			x.checkRoots(state)
 			continue
 		}
-		x.report(kind, first[url], "%s cannot work: %v", terminal.List(entries.names[url]), problem)
+		x.report(kind, first[url], "%s cannot work: %v", phrase.List(entries.names[url]), problem)
 		for _, name := range entries.names[url] {
 			x.explained[name] = true
 		}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
 )
 
 func TestEntriesWhoseServiceIsDownAreNoticed(t *testing.T) {

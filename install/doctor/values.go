@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/redact"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/redact"
 	"github.com/pantheon/pantheon/permissions"
 )
 

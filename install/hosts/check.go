@@ -3,7 +3,7 @@ package hosts
 import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/mcpclient"
+	"github.com/pantheon/pantheon/internal/mcp/mcpclient"
 )
 
 // Check finds, in each host that the lock records, the first entry that is gone or cannot start. It changes nothing.

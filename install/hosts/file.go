@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
 // serverFile is a host's config, opened for edits that leave every other byte as it is.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/suggest"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 )
 
 // OpenCode has a fragment like the others, but package install writes its file.

@@ -9,8 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pantheon/pantheon/install/hosts"
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
 )
 
 func remote(t *testing.T, name, header string) (string, error) {

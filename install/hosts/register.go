@@ -7,12 +7,12 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/launch"
-	"github.com/pantheon/pantheon/internal/legacy"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/legacy"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/servers"
 )
 
@@ -131,7 +131,7 @@ func (e *edit) servesPantheon(name string, entry storedEntry) bool {
 
 func (e *edit) count(verb string, n int) {
 	if n > 0 {
-		e.Did(verb, "%s in %s", terminal.Count(n, "server"), e.Scope.Env.Short(e.path))
+		e.Did(verb, "%s in %s", phrase.Count(n, "server"), e.Scope.Env.Short(e.path))
 	}
 }
 

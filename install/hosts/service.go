@@ -12,7 +12,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/servicestate"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
 	"github.com/pantheon/pantheon/servers"
 )
 

@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/internal/bridge"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/launch"
+	"github.com/pantheon/pantheon/internal/mcp/bridge"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/redact"
+	"github.com/pantheon/pantheon/internal/text/redact"
 )
 
 // Server is one to be added.

@@ -3,7 +3,7 @@ package plugins
 import (
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/suggest"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 )
 
 // Ready is a server that can be added by its name alone.

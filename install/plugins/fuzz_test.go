@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
 func FuzzAPluginsTextNeverMakesTheHostReadAFile(f *testing.F) {

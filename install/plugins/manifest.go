@@ -10,7 +10,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
 const manifestFile = manifestDir + "/plugin.json"

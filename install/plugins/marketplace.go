@@ -12,11 +12,11 @@ import (
 	"sync"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/suggest"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 const (
@@ -165,7 +165,7 @@ func (c *catalog) names() (names []string) {
 }
 
 func (c *catalog) summary() string {
-	text := c.name + ": " + terminal.Count(len(c.names()), "plugin")
+	text := c.name + ": " + phrase.Count(len(c.names()), "plugin")
 	if c.commit != "" {
 		text += " at " + c.commit[:7]
 	}

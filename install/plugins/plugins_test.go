@@ -13,9 +13,9 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/plugins"
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/hostrun"
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
-	"github.com/pantheon/pantheon/internal/mcpclient/mcptest"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/mcp/mcpclient/mcptest"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 func TestMain(m *testing.M) {

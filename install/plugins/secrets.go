@@ -8,11 +8,11 @@ import (
 	"sync"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/internal/bridge"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/mcp/bridge"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/redact"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/redact"
 )
 
 // typedVariable is ${NAME}, or $NAME as the last word, as people quote one on a command line.

@@ -8,8 +8,9 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 	"github.com/pantheon/pantheon/servers/codemap"
 )
 
@@ -73,9 +74,9 @@ func (a *app) indexCode(ctx context.Context, cmd *cli.Command, m codemap.Map, pa
 		return a.printJSON(report)
 	}
 	a.out.Printf("Indexed %s; %d unchanged or blank, %d removed, %d too large, %d of other kinds.\n",
-		terminal.Count(report.Indexed, "file"), report.Skipped, report.Removed, report.LargeSkipped, report.Unsupported)
+		phrase.Count(report.Indexed, "file"), report.Skipped, report.Removed, report.LargeSkipped, report.Unsupported)
 	if report.Errors > 0 {
-		a.out.Printf("%s could not be read in full:\n", terminal.Count(report.Errors, "file"))
+		a.out.Printf("%s could not be read in full:\n", phrase.Count(report.Errors, "file"))
 		for _, file := range report.ErrorFiles {
 			a.out.Printf("  %s\n", terminal.Line(a.codePath(file)))
 		}

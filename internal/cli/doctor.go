@@ -12,9 +12,10 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/doctor"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/process"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/sys/process"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 )
 
 func (a *app) doctorCommand() *cli.Command {
@@ -134,17 +135,17 @@ func (a *app) printExamination(report doctor.Report) {
 	}
 	title := "No OpenCode"
 	if hosts != nil {
-		title = "OpenCode " + terminal.List(hosts)
+		title = "OpenCode " + phrase.List(hosts)
 	}
 	a.out.Printf("%s\n", terminal.Painted{Colour: terminal.Bold, Text: terminal.Line(title)})
 	for _, server := range report.Servers {
-		a.printDone("ok", fmt.Sprintf("%-21s %-9s %d ms", server.Name, terminal.Count(len(server.Tools), "tool"), server.Took.Milliseconds()))
+		a.printDone("ok", fmt.Sprintf("%-21s %-9s %d ms", server.Name, phrase.Count(len(server.Tools), "tool"), server.Took.Milliseconds()))
 	}
 	if report.Vision != "" {
 		a.printDone("ok", "vision asks "+report.Vision)
 	}
 	if report.Agents > 0 && !finding.Has(report.Findings, finding.Error) {
-		a.printDone("ok", "no more access than mcp_tools gives, for "+terminal.Count(report.Agents, "agent"))
+		a.printDone("ok", "no more access than mcp_tools gives, for "+phrase.Count(report.Agents, "agent"))
 	}
 	a.printFindings(report.Findings)
 }
@@ -159,7 +160,7 @@ func verdict(findings []finding.Finding, fixes []planReport) string {
 			}
 		}
 		if n > 0 {
-			counts = append(counts, terminal.Count(n, string(severity)))
+			counts = append(counts, phrase.Count(n, string(severity)))
 		}
 	}
 	text := "No problem found."

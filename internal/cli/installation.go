@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/servers/team"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/install/doctor"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // stopGrace is what the hosts give a server between asking it to end and killing it.
@@ -60,7 +60,7 @@ func (a *app) printProcesses(all []doctor.Process, closing string) error {
 			parent = "gone"
 		}
 		reports = append(reports, processReport{p.PID, p.Server, p.Project, p.Parent, p.ParentName, p.Orphan, int64(age.Seconds()), p.Memory})
-		rows = append(rows, []string{strconv.Itoa(p.PID), p.Server, a.env.Short(p.Project), parent, age.String(), terminal.Size(p.Memory)})
+		rows = append(rows, []string{strconv.Itoa(p.PID), p.Server, a.env.Short(p.Project), parent, age.String(), phrase.Size(p.Memory)})
 	}
 	if a.json {
 		return a.printJSON(struct {
@@ -79,7 +79,7 @@ func (a *app) listProcesses(context.Context, *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	closing := terminal.Count(len(all), "server") + " running."
+	closing := phrase.Count(len(all), "server") + " running."
 	if slices.ContainsFunc(all, func(p doctor.Process) bool { return p.Orphan }) {
 		closing += " `pantheon mcp stop --orphans` ends those whose host is gone."
 	}
@@ -92,7 +92,7 @@ func (a *app) stopProcesses(_ context.Context, cmd *cli.Command) error {
 		return err
 	}
 	if cmd.Bool("dry-run") {
-		return a.printProcesses(chosen, "Dry run: would end "+terminal.Count(len(chosen), "server")+".")
+		return a.printProcesses(chosen, "Dry run: would end "+phrase.Count(len(chosen), "server")+".")
 	}
 	failures := make([]error, len(chosen))
 	var group sync.WaitGroup
@@ -103,7 +103,7 @@ func (a *app) stopProcesses(_ context.Context, cmd *cli.Command) error {
 	if err := errors.Join(failures...); err != nil {
 		return err
 	}
-	return a.printProcesses(chosen, "Ended "+terminal.Count(len(chosen), "server")+".")
+	return a.printProcesses(chosen, "Ended "+phrase.Count(len(chosen), "server")+".")
 }
 
 // chooseProcesses refuses the whole list when one id is not a server's.

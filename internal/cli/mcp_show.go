@@ -14,12 +14,13 @@ import (
 
 	"github.com/pantheon/pantheon/install/plugins"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
-	"github.com/pantheon/pantheon/internal/mcpclient"
-	"github.com/pantheon/pantheon/internal/process"
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/mcp/mcpclient"
+	"github.com/pantheon/pantheon/internal/sys/process"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/suggest"
+	"github.com/pantheon/pantheon/internal/text/terminal"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -62,7 +63,7 @@ func (a *app) listServers(context.Context, *cli.Command) error {
 		next = "`pantheon mcp show NAME` says who may use one."
 	}
 	a.printFindings(findings)
-	a.out.Printf("%s, %d on. %s\n", terminal.Count(len(servers), "server"), on, next)
+	a.out.Printf("%s, %d on. %s\n", phrase.Count(len(servers), "server"), on, next)
 	return nil
 }
 
@@ -162,7 +163,7 @@ func (a *app) printTools(tools []mcpclient.Tool) {
 	for _, tool := range tools {
 		rows = append(rows, []string{"  " + tool.Name, summary(tool.Description)})
 	}
-	a.out.Printf("%s\n", terminal.Count(len(tools), "tool"))
+	a.out.Printf("%s\n", phrase.Count(len(tools), "tool"))
 	a.out.Table(rows)
 }
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/pantheon/pantheon/internal/memories"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/store/memories"
+	"github.com/pantheon/pantheon/internal/text/terminal"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 // maxMemoryInput bounds a text from standard input. The store's own limit is lower, unless raised.

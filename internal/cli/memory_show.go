@@ -8,9 +8,10 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/pantheon/pantheon/internal/fulltext"
-	"github.com/pantheon/pantheon/internal/memories"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/store/fulltext"
+	"github.com/pantheon/pantheon/internal/store/memories"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 )
 
 const (
@@ -34,7 +35,7 @@ func (a *app) searchMemories(ctx context.Context, cmd *cli.Command, store *memor
 	for _, hit := range found.Hits {
 		a.out.Printf("%s  %s  %s\n    ", terminal.Painted{Colour: terminal.Bold, Text: fmt.Sprint(hit.ID)}, memoryName(hit.Namespace, hit.Key),
 			terminal.Painted{Colour: terminal.Faint, Text: fmt.Sprintf("%s  score %.2f", memoryDate(hit.Entry, time.Now()), hit.Score)})
-		a.printMatches(query, query.Excerpt(terminal.OneLine(hit.Value), excerptBytes))
+		a.printMatches(query, query.Excerpt(phrase.OneLine(hit.Value), excerptBytes))
 	}
 	switch {
 	case len(found.Elsewhere) > 0:
@@ -66,7 +67,7 @@ func memoryDate(entry memories.Entry, now time.Time) string {
 }
 
 func memoryRow(entry memories.Entry, now time.Time) []string {
-	text := terminal.OneLine(entry.Value)
+	text := phrase.OneLine(entry.Value)
 	if opening := fmt.Sprintf("%.*s", listedCharacters, text); opening != text {
 		text = opening + "…"
 	}
@@ -109,12 +110,12 @@ func (a *app) showMemoryStats(ctx context.Context, _ *cli.Command, store *memori
 	if a.json {
 		return a.printJSON(stats)
 	}
-	a.out.Printf("%s in %s (%s)\n", memories.Count(int(stats.Entries)), a.env.Short(store.Path), terminal.Size(stats.FileBytes))
+	a.out.Printf("%s in %s (%s)\n", memories.Count(int(stats.Entries)), a.env.Short(store.Path), phrase.Size(stats.FileBytes))
 	a.printNamespaces(stats.Namespaces)
 	if len(stats.Largest) > 0 {
 		largest := stats.Largest[0]
 		a.out.Printf("The largest, in %s, has %s; the limit is %s.\n",
-			memoryName(largest.Namespace, largest.Key), terminal.Size(largest.Bytes), terminal.Size(int64(stats.MaxEntryBytes)))
+			memoryName(largest.Namespace, largest.Key), phrase.Size(largest.Bytes), phrase.Size(int64(stats.MaxEntryBytes)))
 	}
 	return nil
 }

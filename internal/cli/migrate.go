@@ -12,9 +12,10 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/terminal"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/migrate"
 	"github.com/pantheon/pantheon/permissions"
 )
@@ -227,9 +228,9 @@ func (a *app) printStop(cmd *cli.Command, m *install.Migration) {
 		a.out.Printf("%s", m.Diff())
 	}
 	if len(m.Proof.Differences) == 0 {
-		a.out.Printf("\nCompared %s; no rule decides otherwise.\n", terminal.Count(m.Proof.Compared, "decision"))
+		a.out.Printf("\nCompared %s; no rule decides otherwise.\n", phrase.Count(m.Proof.Compared, "decision"))
 	} else {
-		a.out.Printf("\nCompared %s. These differ:\n", terminal.Count(m.Proof.Compared, "decision"))
+		a.out.Printf("\nCompared %s. These differ:\n", phrase.Count(m.Proof.Compared, "decision"))
 		rows := [][]string{{"ACTION", "RESOURCE", "BEFORE", "AFTER", "AGENTS"}}
 		for _, d := range m.Proof.Differences {
 			rows = append(rows, []string{d.Action, d.Resource, a.decisionBefore(d.Before), decisionAfter(d.After), strings.Join(d.Agents, ", ")})

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 )
 
 // printJSON writes the one document of a --json run.

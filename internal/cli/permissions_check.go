@@ -13,8 +13,9 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 )
 
 type checkReport struct {
@@ -59,7 +60,7 @@ func (a *app) checkPermissions(ctx context.Context, cmd *cli.Command) error {
 	case agents == 0:
 		a.out.Printf("No %s agent declares mcp_tools, so there are no rules to check.\n", scope.Name())
 	default:
-		a.out.Printf("The %s rules match %s.\n", scope.Name(), terminal.Count(agents, "agent"))
+		a.out.Printf("The %s rules match %s.\n", scope.Name(), phrase.Count(agents, "agent"))
 	}
 	return failOnError(findings)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 	"github.com/pantheon/pantheon/permissions"
 )
 

@@ -12,7 +12,8 @@ import (
 
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -85,7 +86,7 @@ func idleServers(table *access.Table) []finding.Finding {
 	if idle == nil {
 		return nil
 	}
-	return []finding.Finding{finding.ServerIdle.New("OpenCode does not start " + terminal.List(idle))}
+	return []finding.Finding{finding.ServerIdle.New("OpenCode does not start " + phrase.List(idle))}
 }
 
 // printAccess starts another table where the servers would pass the width.
@@ -198,7 +199,7 @@ func differenceLines(table *access.Table) (lines []string) {
 	for _, d := range order {
 		line := fmt.Sprintf("%s: %s on OpenCode 1, %s on OpenCode 2", d.Agent, d.V1, d.V2)
 		if d.Server != "" {
-			line += fmt.Sprintf(" for %s (%s)", terminal.List(tools[d]), d.Server)
+			line += fmt.Sprintf(" for %s (%s)", phrase.List(tools[d]), d.Server)
 		}
 		lines = append(lines, line)
 	}

@@ -8,8 +8,9 @@ import (
 
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/hostrun"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 )
 
 type verifyReport struct {
@@ -48,10 +49,10 @@ func (a *app) verifyPermissions(ctx context.Context, cmd *cli.Command) error {
 	}
 	a.printFindings(verdict.Findings)
 	if len(verdict.Skipped) > 0 {
-		a.out.Printf("Not Pantheon's, so neither started nor compared: %s\n", terminal.Line(terminal.List(verdict.Skipped)))
+		a.out.Printf("Not Pantheon's, so neither started nor compared: %s\n", terminal.Line(phrase.List(verdict.Skipped)))
 	}
 	if !finding.Has(verdict.Findings, finding.Error) {
-		a.out.Printf("It agrees with `pantheon permissions show` in all %d cells of %s.\n", verdict.Cells, terminal.Count(verdict.Agents, "agent"))
+		a.out.Printf("It agrees with `pantheon permissions show` in all %d cells of %s.\n", verdict.Cells, phrase.Count(verdict.Agents, "agent"))
 	}
 	return failOnError(verdict.Findings)
 }

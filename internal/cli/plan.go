@@ -9,7 +9,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 )
 
 func scopeFlags() []cli.Flag {

@@ -12,8 +12,9 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/plugins"
-	"github.com/pantheon/pantheon/internal/process"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/sys/process"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 )
 
 func (a *app) pluginCommand() *cli.Command {
@@ -114,6 +115,6 @@ func (a *app) listPlugins(ctx context.Context, cmd *cli.Command) error {
 	if len(installed) > 0 {
 		a.out.Table(rows)
 	}
-	a.out.Printf("%s. %s\n", terminal.Count(len(installed), "plugin"), terminal.Line(next))
+	a.out.Printf("%s. %s\n", phrase.Count(len(installed), "plugin"), terminal.Line(next))
 	return nil
 }

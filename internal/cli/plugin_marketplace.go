@@ -11,7 +11,7 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/plugins"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 func (a *app) marketplaceCommand() *cli.Command {
@@ -102,6 +102,6 @@ func (a *app) listMarketplaces(ctx context.Context, cmd *cli.Command) error {
 		next = "Install a plugin with `pantheon plugin install NAME`."
 	}
 	a.printFindings(plan.Findings)
-	a.out.Printf("%s. %s\n", terminal.Count(len(all), "marketplace"), next)
+	a.out.Printf("%s. %s\n", phrase.Count(len(all), "marketplace"), next)
 	return nil
 }

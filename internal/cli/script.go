@@ -7,9 +7,10 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/process"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/sys/process"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 	"github.com/pantheon/pantheon/servers/codemode"
 )
 
@@ -150,7 +151,7 @@ func (a *app) reportScripts(cmd *cli.Command, folder codemode.Folder, scripts []
 	if cmd.Bool("dry-run") {
 		done, next = "Would "+cmd.Name, "Nothing was changed. Run it again without --dry-run."
 	}
-	a.out.Printf("%s %s in %s\n", done, terminal.Count(len(scripts), "script"), a.env.Short(folder.Dir))
+	a.out.Printf("%s %s in %s\n", done, phrase.Count(len(scripts), "script"), a.env.Short(folder.Dir))
 	var rows [][]string
 	for _, script := range scripts {
 		rows = append(rows, []string{"", script.Name, fmt.Sprintf("%.12s", script.Digest)})

@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/pantheon/pantheon/internal/bridge"
-	"github.com/pantheon/pantheon/internal/process"
+	"github.com/pantheon/pantheon/internal/mcp/bridge"
+	"github.com/pantheon/pantheon/internal/sys/process"
 )
 
 func (a *app) serveBridge(ctx context.Context, cmd *cli.Command) error {

@@ -14,9 +14,9 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/internal/process"
-	"github.com/pantheon/pantheon/internal/servicestate"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
+	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/servers"
 	"github.com/pantheon/pantheon/servers/service"
 	"github.com/pantheon/pantheon/servers/team"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/pantheon/pantheon/internal/suggest"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 )
 
 // usageError is a command line that makes no sense; it exits with 2.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/pantheon/pantheon/internal/version"
+	"github.com/pantheon/pantheon/internal/sys/version"
 )
 
 func (a *app) versionCommand() *cli.Command {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/pantheon/pantheon/internal/redact"
-	"github.com/pantheon/pantheon/internal/textfile"
-	"github.com/pantheon/pantheon/internal/version"
+	"github.com/pantheon/pantheon/internal/sys/version"
+	"github.com/pantheon/pantheon/internal/text/redact"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 const (

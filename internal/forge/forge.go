@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // Site is a forge that remotes may be on.

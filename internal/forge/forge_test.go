@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 const token = "the-token"

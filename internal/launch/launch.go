@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 )
 
 // Program starts Pantheon where it is on PATH.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 )
 
 func parse(t *testing.T, line string) Command {

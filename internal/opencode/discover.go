@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
 // Shelf is where in a config a server's entry lies.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/jsonc"
-	"github.com/pantheon/pantheon/internal/suggest"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 )
 
 var (

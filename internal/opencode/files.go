@@ -8,9 +8,9 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/pantheon/pantheon/internal/jsonc"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 // Files is where layers are read from: the disk, or what a plan would leave there.

@@ -3,7 +3,7 @@ package opencode
 import (
 	"slices"
 
-	"github.com/pantheon/pantheon/internal/jsonc"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/permissions"
 )
 

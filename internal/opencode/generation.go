@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
 )
 

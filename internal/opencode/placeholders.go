@@ -7,11 +7,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/pantheon/pantheon/internal/jsonc"
 	"github.com/pantheon/pantheon/internal/opencode/action"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/redact"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/redact"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/permissions"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/jsonc"
-	"github.com/pantheon/pantheon/internal/suggest"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/permissions"
 )
 

@@ -19,9 +19,9 @@ import (
 	urfave "github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/internal/cli"
-	"github.com/pantheon/pantheon/internal/servicestate"
-	"github.com/pantheon/pantheon/internal/tool"
-	"github.com/pantheon/pantheon/internal/tooltest"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tooltest"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
 	"github.com/pantheon/pantheon/servers"
 	"github.com/pantheon/pantheon/servers/service"
 	"github.com/pantheon/pantheon/servers/team"

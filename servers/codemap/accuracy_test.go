@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/tool"
-	"github.com/pantheon/pantheon/internal/tooltest"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tooltest"
 	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/database"
+	"github.com/pantheon/pantheon/internal/store/database"
 )
 
 // run adds the processor time, which other work on the machine hardly changes, and the process's peak memory so far.

@@ -16,10 +16,10 @@ import (
 
 	"zombiezen.com/go/sqlite"
 
-	"github.com/pantheon/pantheon/internal/database"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // Map is the code map of one project. It holds nothing open between calls.
@@ -190,5 +190,5 @@ type Report struct {
 }
 
 func pendingNote(pending int) string {
-	return fmt.Sprintf("The code map is incomplete: %s still to be read. Each call reads more; `pantheon code index` reads them all.", terminal.Count(pending, "file"))
+	return fmt.Sprintf("The code map is incomplete: %s still to be read. Each call reads more; `pantheon code index` reads them all.", phrase.Count(pending, "file"))
 }

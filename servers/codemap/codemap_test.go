@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/tool"
-	"github.com/pantheon/pantheon/internal/tooltest"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tooltest"
 )
 
 // project is a scratch project, seen through the tools.

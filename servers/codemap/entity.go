@@ -6,7 +6,7 @@ import (
 	"path"
 	"strconv"
 
-	"github.com/pantheon/pantheon/internal/redact"
+	"github.com/pantheon/pantheon/internal/text/redact"
 	"github.com/pantheon/pantheon/servers/codemap/internal/link"
 	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )

@@ -17,8 +17,8 @@ import (
 	"github.com/gofrs/flock"
 	"zombiezen.com/go/sqlite"
 
-	"github.com/pantheon/pantheon/internal/database"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 const counts = "[indexed,skipped,errors,large_skipped,unsupported,removed]"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 )
 
 // indexPatience keeps code_index within the time that hosts give a tool.

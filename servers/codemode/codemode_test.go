@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/process"
-	"github.com/pantheon/pantheon/internal/tooltest"
+	"github.com/pantheon/pantheon/internal/mcp/tooltest"
+	"github.com/pantheon/pantheon/internal/sys/process"
 )
 
 type project struct {

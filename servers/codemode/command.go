@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 const (

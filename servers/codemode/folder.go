@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/textfile"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/suggest"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 const maxScriptBytes = 4 << 20

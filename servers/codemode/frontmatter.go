@@ -10,7 +10,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 	"github.com/tidwall/gjson"
 
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 const (

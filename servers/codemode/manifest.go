@@ -15,9 +15,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/pantheon/pantheon/internal/atomicfile"
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/sys/atomicfile"
+	"github.com/pantheon/pantheon/internal/text/suggest"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 const (

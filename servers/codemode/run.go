@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/process"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/sys/process"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 // Outcome is what a script did. A non-zero exit code is still the status OK.

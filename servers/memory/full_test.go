@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/database/dbtest"
-	"github.com/pantheon/pantheon/internal/tool"
-	"github.com/pantheon/pantheon/internal/tooltest"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tooltest"
+	"github.com/pantheon/pantheon/internal/store/database/dbtest"
 )
 
 // withNotes connects to the full toolset, and stores the texts for session s1 with ids from 1.

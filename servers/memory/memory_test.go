@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/database/dbtest"
-	"github.com/pantheon/pantheon/internal/memories"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/tool"
-	"github.com/pantheon/pantheon/internal/tooltest"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tooltest"
+	"github.com/pantheon/pantheon/internal/store/database/dbtest"
+	"github.com/pantheon/pantheon/internal/store/memories"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 type args = map[string]any

@@ -17,12 +17,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/pantheon/pantheon/internal/database/dbtest"
-	"github.com/pantheon/pantheon/internal/dispatch"
-	"github.com/pantheon/pantheon/internal/memories"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/tool"
-	"github.com/pantheon/pantheon/internal/tooltest"
+	"github.com/pantheon/pantheon/internal/mcp/dispatch"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tooltest"
+	"github.com/pantheon/pantheon/internal/store/database/dbtest"
+	"github.com/pantheon/pantheon/internal/store/memories"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // TestMain lets the test binary be a memory server on stdio.

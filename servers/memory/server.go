@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/pantheon/pantheon/internal/database"
-	"github.com/pantheon/pantheon/internal/memories"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/store/memories"
 	"github.com/pantheon/pantheon/servers/codemap"
 )
 

@@ -5,11 +5,11 @@ import (
 
 	"zombiezen.com/go/sqlite"
 
-	"github.com/pantheon/pantheon/internal/database"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // Check reports on the databases that a server started with env and options
@@ -34,7 +34,7 @@ func Check(env paths.Env, options tool.Options) []finding.Finding {
 			findings = append(findings, unreadable)
 		} else if count > 0 {
 			findings = append(findings, finding.DataNotInUse.Atf(other, 0,
-				"holds %s (checkpoints or active goals), but this project uses %s", terminal.Count(count, "live row"), env.Short(used)))
+				"holds %s (checkpoints or active goals), but this project uses %s", phrase.Count(count, "live row"), env.Short(used)))
 		}
 	}
 	return findings

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/database/dbtest"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/tool"
-	"github.com/pantheon/pantheon/internal/tooltest"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tooltest"
+	"github.com/pantheon/pantheon/internal/store/database/dbtest"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // beforeRevisions has no revision column and no goals, and an index that a soft delete broke.

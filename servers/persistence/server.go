@@ -2,7 +2,7 @@
 // goals, in the same SQLite files and tables as the Python server did.
 package persistence
 
-import "github.com/pantheon/pantheon/internal/tool"
+import "github.com/pantheon/pantheon/internal/mcp/tool"
 
 // Server declares the persistence server.
 func Server() tool.Server {

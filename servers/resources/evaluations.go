@@ -12,9 +12,9 @@ import (
 	"github.com/tidwall/gjson"
 	"zombiezen.com/go/sqlite"
 
-	"github.com/pantheon/pantheon/internal/database"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 const mostEvaluations = 100
@@ -68,7 +68,7 @@ func listEvaluations(call *tool.Call, _ string) (string, error) {
 	for _, e := range all {
 		if !listed[e.plugin] && len(lines) < mostEvaluations {
 			listed[e.plugin] = true
-			lines = append(lines, fmt.Sprintf("- **%s** — score %s (evaluated %s)", terminal.OneLine(e.plugin), terminal.OneLine(e.score), e.created))
+			lines = append(lines, fmt.Sprintf("- **%s** — score %s (evaluated %s)", phrase.OneLine(e.plugin), phrase.OneLine(e.score), e.created))
 		}
 	}
 	return "# Plugin Eval Certification\n\n" + strings.Join(lines, "\n"), nil

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 )
 
 const mostListed = 200

@@ -6,7 +6,7 @@ package resources
 import (
 	"context"
 
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 )
 
 // Server declares the resources. What is missing or refused is a successful read that says so.

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/pantheon/pantheon/internal/pack"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/textfile"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/opencode/pack"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 const maxFileBytes = 4 << 20

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/frontmatter"
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/text/frontmatter"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 )
 
 // member is an agent or a skill.
@@ -80,13 +80,13 @@ func listMembers(all []member, summarise func(description string) string) string
 	for i, m := range all {
 		text, err := m.root.read(m.file)
 		name, description := nameAndDescription(text)
-		summary := summarise(terminal.OneLine(description))
+		summary := summarise(phrase.OneLine(description))
 		if err != nil {
 			summary = err.Error()
 		} else if m.root.builtIn && !all[0].root.builtIn {
 			summary += " (built in, not installed)"
 		}
-		lines[i] = fmt.Sprintf("- **%s** — %s", terminal.OneLine(cmp.Or(name, m.name)), summary)
+		lines[i] = fmt.Sprintf("- **%s** — %s", phrase.OneLine(cmp.Or(name, m.name)), summary)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -117,7 +117,7 @@ func readMember(all []member, kind, wanted string) (string, error) {
 	for i, m := range all {
 		names[i] = m.name
 		text, _ := m.root.read(m.file) // one that cannot be read shows no other name
-		if name, _ := nameAndDescription(text); name != "" && strings.EqualFold(terminal.OneLine(name), wanted) {
+		if name, _ := nameAndDescription(text); name != "" && strings.EqualFold(phrase.OneLine(name), wanted) {
 			return text, nil
 		}
 	}

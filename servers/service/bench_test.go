@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/audit"
-	"github.com/pantheon/pantheon/internal/database/dbtest"
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
-	"github.com/pantheon/pantheon/internal/process"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/store/audit"
+	"github.com/pantheon/pantheon/internal/store/database/dbtest"
+	"github.com/pantheon/pantheon/internal/sys/process"
 )
 
 // BenchmarkRecall has 64 clients call a service in another process. Run it with -benchtime 200000x.

@@ -8,8 +8,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/pantheon/pantheon/internal/dispatch"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/dispatch"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 )
 
 // Mount makes a server that exists only in the service, at /mcp/NAME and in

@@ -16,11 +16,11 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/pantheon/pantheon/internal/audit"
-	"github.com/pantheon/pantheon/internal/database"
-	"github.com/pantheon/pantheon/internal/dispatch"
-	"github.com/pantheon/pantheon/internal/servicestate"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/mcp/dispatch"
+	"github.com/pantheon/pantheon/internal/store/audit"
+	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // refusal is a request that stops at the gate.
@@ -102,7 +102,7 @@ func (r *request) readBody() *refusal {
 	}
 	if max(r.http.ContentLength, int64(len(body))) > limit {
 		r.reply.Header().Set("Connection", "close")
-		return refuse(http.StatusRequestEntityTooLarge, "the request is larger than the limit of %s; send less in one call", terminal.Size(limit))
+		return refuse(http.StatusRequestEntityTooLarge, "the request is larger than the limit of %s; send less in one call", phrase.Size(limit))
 	}
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
 		return refuse(http.StatusRequestTimeout, "the body did not arrive within %v", 3*r.service.patience)

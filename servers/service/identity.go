@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/servicestate"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
 )
 
 // identity is a caller, and the service's state as it was when the call came.

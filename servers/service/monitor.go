@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/process"
-	"github.com/pantheon/pantheon/internal/servicestate"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
+	"github.com/pantheon/pantheon/internal/sys/process"
 )
 
 const (

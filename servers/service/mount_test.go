@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/servicestate"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
 )
 
 // lab is a mounted server whose tool works until it is released or cancelled.

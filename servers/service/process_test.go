@@ -18,12 +18,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/pantheon/pantheon/internal/audit"
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
-	"github.com/pantheon/pantheon/internal/mcpclient"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/process"
-	"github.com/pantheon/pantheon/internal/servicestate"
+	"github.com/pantheon/pantheon/internal/mcp/mcpclient"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/store/audit"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/sys/process"
 )
 
 // background is a service that `service start` runs until the test ends.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/hostrun"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // heartbeat is how often a client hears that nothing has changed, which keeps it from giving up.
@@ -127,7 +127,7 @@ func (t *team) answer(ctx context.Context, call *tool.Call, run Run) (tool.Resul
 	defer t.working.Done()
 	run.Started = run.Created
 	busy := fmt.Errorf("the team is busy with %s; try again, use pantheon_task_create, or raise team.max_asks in service.yaml",
-		terminal.Count(t.settings.MaxAsks, "question"))
+		phrase.Count(t.settings.MaxAsks, "question"))
 	if err := t.store.add(ctx, run, t.settings.MaxAsks, busy); err != nil {
 		return tool.Result{}, err
 	}

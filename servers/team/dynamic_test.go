@@ -11,10 +11,10 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/pantheon/pantheon/internal/audit"
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
-	"github.com/pantheon/pantheon/internal/servicestate"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/store/audit"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
 	"github.com/pantheon/pantheon/servers/codemode"
 )
 

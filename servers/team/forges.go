@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/forge"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 )
 
 type onRemote struct {

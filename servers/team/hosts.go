@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/hostrun"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // A host takes seconds to start and hundreds of megabytes to keep.

@@ -15,12 +15,12 @@ import (
 	"github.com/tidwall/gjson"
 	"zombiezen.com/go/sqlite"
 
-	"github.com/pantheon/pantheon/internal/audit"
-	"github.com/pantheon/pantheon/internal/database"
-	"github.com/pantheon/pantheon/internal/hostrun"
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/store/audit"
+	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
 )
 

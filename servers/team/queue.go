@@ -11,11 +11,11 @@ import (
 
 	"zombiezen.com/go/sqlite"
 
-	"github.com/pantheon/pantheon/internal/database"
-	"github.com/pantheon/pantheon/internal/hostrun"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/servicestate"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun"
+	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 const (
@@ -43,7 +43,7 @@ func (r Request) run(kind string, state State, defaultTimeout int) (Run, error) 
 	case strings.TrimSpace(r.Question) == "":
 		return Run{}, errors.New("say what the agent is to do: the text is blank")
 	case len(r.Question) > MaxQuestionBytes:
-		return Run{}, fmt.Errorf("the text is over %s; put it in a file in the root, and name that", terminal.Size(MaxQuestionBytes))
+		return Run{}, fmt.Errorf("the text is over %s; put it in a file in the root, and name that", phrase.Size(MaxQuestionBytes))
 	case len(r.Agent) > maxAgentBytes:
 		return Run{}, fmt.Errorf("%.40q… is too long for an agent's name; `pantheon agents list` shows them", r.Agent)
 	case r.TimeoutSeconds < 0 || r.TimeoutSeconds > servicestate.MaxTimeoutSeconds:
@@ -69,7 +69,7 @@ func (r Run) CheckAgent(env paths.Env) error {
 // Enqueue stores a task for the service to run, or refuses it when the queue is full.
 func (s *Store) Enqueue(ctx context.Context, task Run, settings servicestate.Team) error {
 	return s.add(ctx, task, settings.MaxQueuedTasks, fmt.Errorf(
-		"the queue is full (%s); wait, cancel some, or raise team.max_queued_tasks in service.yaml", terminal.Count(settings.MaxQueuedTasks, "task")))
+		"the queue is full (%s); wait, cancel some, or raise team.max_queued_tasks in service.yaml", phrase.Count(settings.MaxQueuedTasks, "task")))
 }
 
 // Cancel withdraws a queued task, or asks the service to stop a run. A finished one stays as it is.

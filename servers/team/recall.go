@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/fulltext"
-	"github.com/pantheon/pantheon/internal/memories"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/fulltext"
+	"github.com/pantheon/pantheon/internal/store/memories"
 )
 
 const (

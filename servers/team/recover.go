@@ -6,7 +6,7 @@ import (
 
 	"zombiezen.com/go/sqlite"
 
-	"github.com/pantheon/pantheon/internal/database"
+	"github.com/pantheon/pantheon/internal/store/database"
 	"github.com/pantheon/pantheon/permissions"
 )
 

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/git"
-	"github.com/pantheon/pantheon/internal/memories"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/memories"
+	"github.com/pantheon/pantheon/internal/sys/git"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/servers/codemap"
 )
 
@@ -246,7 +246,7 @@ func (c checkout) diff(ctx context.Context, revisions string) (string, error) {
 	out, err := git.Output(ctx, c.env, maxDiffBytes, "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative", "--end-of-options", revisions, "--", ".")
 	switch {
 	case errors.Is(err, git.ErrTooLarge):
-		return "", fmt.Errorf("the diff of %s is over %s; review it in smaller ranges", revisions, terminal.Size(maxDiffBytes))
+		return "", fmt.Errorf("the diff of %s is over %s; review it in smaller ranges", revisions, phrase.Size(maxDiffBytes))
 	case err != nil:
 		return "", fmt.Errorf("%w; check the range, and fetch its revisions first", err)
 	case len(out) == 0:

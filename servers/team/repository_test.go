@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/git"
-	"github.com/pantheon/pantheon/internal/hostrun/hosttest"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/sys/git"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 func (s *site) git(words ...string) {

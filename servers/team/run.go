@@ -6,7 +6,7 @@ import (
 
 	"zombiezen.com/go/sqlite"
 
-	"github.com/pantheon/pantheon/internal/hostrun"
+	"github.com/pantheon/pantheon/internal/opencode/hostrun"
 )
 
 // State is how far a run has come.

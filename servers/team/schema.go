@@ -10,7 +10,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 )
 
 const maxSchemaBytes = 32 << 10
@@ -43,7 +44,7 @@ const schemaURL = "pantheon:///input_schema"
 
 func (s inputSchema) compile() (*jsonschema.Schema, error) {
 	if len(s) > maxSchemaBytes {
-		return nil, fmt.Errorf("input_schema is over %s", terminal.Size(maxSchemaBytes))
+		return nil, fmt.Errorf("input_schema is over %s", phrase.Size(maxSchemaBytes))
 	}
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(s))
 	if object, _ := document.(map[string]any); err != nil || object["type"] != "object" {

@@ -12,10 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/database"
 	"github.com/pantheon/pantheon/internal/forge"
-	"github.com/pantheon/pantheon/internal/servicestate"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
 	"github.com/pantheon/pantheon/servers/service"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"zombiezen.com/go/sqlite"
 
-	"github.com/pantheon/pantheon/internal/database"
-	"github.com/pantheon/pantheon/internal/textfile"
-	"github.com/pantheon/pantheon/internal/tooltest"
+	"github.com/pantheon/pantheon/internal/mcp/tooltest"
+	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 func TestEachKeySourceYieldsToTheOneBeforeIt(t *testing.T) {

@@ -18,10 +18,10 @@ import (
 
 	"golang.org/x/image/webp"
 
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/terminal"
-	"github.com/pantheon/pantheon/internal/textfile"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 const (
@@ -133,7 +133,7 @@ func fromDataURI(rest string) (picture, error) {
 		return picture{}, fmt.Errorf("the data: URI is not valid base64 (%w); give the file's path instead", err)
 	}
 	if len(data) > maxImageBytes {
-		return picture{}, fmt.Errorf("the image is larger than the limit of %s; make it smaller", terminal.Size(maxImageBytes))
+		return picture{}, fmt.Errorf("the image is larger than the limit of %s; make it smaller", phrase.Size(maxImageBytes))
 	}
 	return fromBytes("the data: URI", data)
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 const (

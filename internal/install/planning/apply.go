@@ -12,9 +12,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/pantheon/pantheon/internal/atomicfile"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/atomicfile"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 const lockWait = time.Minute

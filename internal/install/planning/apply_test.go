@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/pantheon/pantheon/internal/atomicfile"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/sys/atomicfile"
 )
 
 // faulty is an applier that calls fault in place of its nth write.

@@ -10,11 +10,11 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/atomicfile"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/launch"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/version"
+	"github.com/pantheon/pantheon/internal/sys/atomicfile"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/sys/version"
 )
 
 // Program is the word with which an entry in this plan's scope starts Pantheon.

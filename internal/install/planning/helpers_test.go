@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/paths"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 func must(t *testing.T, err error) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/paths"
-	"github.com/pantheon/pantheon/internal/suggest"
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/suggest"
 )
 
 // Refusal is the error of a plan that needs --force. The plan shows what forcing would do.
@@ -76,7 +76,7 @@ func inverse(env paths.Env, backup Backup, force bool) (*Plan, error) {
 		return nil, &Refusal{plan, "nothing was restored; to lose those edits, run it again with --force"}
 	}
 	if changed := len(plan.Changes()); changed > 0 {
-		plan.Did("restored", "%s, as before `pantheon %s` (backup %s)", terminal.Count(changed, "file"), backup.Command, backup.ID)
+		plan.Did("restored", "%s, as before `pantheon %s` (backup %s)", phrase.Count(changed, "file"), backup.Command, backup.ID)
 	}
 	return plan, nil
 }

@@ -3,7 +3,7 @@ package planning
 import (
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/terminal"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // Count notes one of several like changes, so that fourteen agents take one line.
@@ -15,7 +15,7 @@ func ReportCounts(p *Plan) {
 		var counts []string
 		for _, noun := range []string{"server", "agent", "skill", "command", "plugin", "file"} {
 			if n := p.counts[Step{verb, noun}]; n > 0 {
-				counts = append(counts, terminal.Count(n, noun))
+				counts = append(counts, phrase.Count(n, noun))
 			}
 		}
 		if len(counts) > 0 {

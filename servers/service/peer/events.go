@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/bridge"
-	"github.com/pantheon/pantheon/internal/textfile"
+	"github.com/pantheon/pantheon/internal/mcp/bridge"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 const maxAnswerBytes = 64 << 20

@@ -17,10 +17,10 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"github.com/pantheon/pantheon/internal/dispatch"
-	"github.com/pantheon/pantheon/internal/redact"
-	"github.com/pantheon/pantheon/internal/servicestate"
-	"github.com/pantheon/pantheon/internal/tool"
+	"github.com/pantheon/pantheon/internal/mcp/dispatch"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
+	"github.com/pantheon/pantheon/internal/text/redact"
 	"github.com/pantheon/pantheon/servers/vision"
 )
 

@@ -1,0 +1,150 @@
+package memories
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+	"zombiezen.com/go/sqlite"
+
+	"github.com/pantheon/pantheon/internal/store/database"
+)
+
+// DefaultRelation is that of a link which names none.
+const DefaultRelation = "references"
+
+// Link points to an entry by its key, which unlike its id survives an export and import.
+type Link struct {
+	Key       string `json:"id"`
+	Namespace string `json:"namespace,omitempty"` // "" is the default one
+	Relation  string `json:"relation"`
+}
+
+// Links are the entry's links. The ChromaDB generation also wrote bare ids.
+func (e Entry) Links() []Link {
+	links := []Link{}
+	if list := e.Metadata.get(linksField); list.IsArray() {
+		for _, item := range list.Array() {
+			key := cmp.Or(item.Get("id").String(), item.Str)
+			links = append(links, Link{key, item.Get("namespace").Str, cmp.Or(item.Get("relation").Str, DefaultRelation)})
+		}
+	}
+	return links
+}
+
+// ByReference selects by an id, or by a key, such as an imported entry's UUID.
+// A key may be in any namespace; the default one comes first.
+func ByReference(reference string) Selector {
+	return func(conn *sqlite.Conn) (*Entry, error) {
+		reference := strings.TrimSpace(reference)
+		if id, err := strconv.ParseInt(reference, 10, 64); err == nil {
+			return ByID(id)(conn)
+		}
+		if entry, err := entryByKey(conn, DefaultNamespace, reference); entry != nil || err != nil {
+			return entry, err
+		}
+		entries, err := database.Rows(conn, selectEntries+" WHERE key = ? LIMIT 2", scanEntry, reference)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(entries) == 0:
+			return nil, fmt.Errorf("entry %.200q was %w", reference, ErrNotFound)
+		case len(entries) > 1:
+			return nil, Invalid{fmt.Sprintf("the key %q is in several namespaces; give the entry's id", reference)}
+		}
+		return &entries[0], nil
+	}
+}
+
+// Link records a relation on both entries.
+func (s *Store) Link(ctx context.Context, from, to, relation string) error {
+	return s.change(ctx, func(conn *sqlite.Conn) error {
+		entry, err := ByReference(from)(conn)
+		if err != nil {
+			return err
+		}
+		return link(conn, entry, to, relation)
+	})
+}
+
+func link(conn *sqlite.Conn, from *Entry, reference, relation string) error {
+	to, err := ByReference(reference)(conn)
+	if err != nil {
+		return err
+	}
+	if to.ID == from.ID {
+		return Invalid{"an entry cannot be linked to itself"}
+	}
+	ends := []*Entry{from, to}
+	for _, end := range ends {
+		if end.Key == nil {
+			end.Key = new(uuid.NewString())
+		}
+	}
+	for i, end := range ends {
+		other := ends[1-i]
+		added := Link{Key: *other.Key, Relation: relation}
+		if other.Namespace != DefaultNamespace {
+			added.Namespace = other.Namespace
+		}
+		links := end.Links()
+		if list := end.Metadata.get(linksField); list.Exists() && !list.IsArray() {
+			return Invalid{fmt.Sprintf("entry %d has a %q of its own in its metadata", end.ID, linksField)}
+		}
+		if !slices.Contains(links, added) {
+			end.Metadata = end.Metadata.With(linksField, append(links, added))
+		}
+		if err := end.update(conn); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Reached is an entry, and the number of links that lead to it.
+type Reached struct {
+	Entry
+	Depth int
+	Links []Edge
+}
+
+// Edge is a link whose other end exists.
+type Edge struct {
+	ID       int64  `json:"id"`
+	Relation string `json:"relation"`
+}
+
+// Traverse returns an entry and those within depth links of it, nearest first.
+func (s *Store) Traverse(ctx context.Context, find Selector, depth int) (reached []Reached, err error) {
+	err = s.read(ctx, func(conn *sqlite.Conn) error {
+		root, err := find(conn)
+		if err != nil {
+			return err
+		}
+		reached = []Reached{{Entry: *root}}
+		seen := map[int64]bool{root.ID: true}
+		for i := 0; i < len(reached); i++ {
+			reached[i].Links = []Edge{}
+			for _, link := range reached[i].Entry.Links() {
+				other, err := ByKey(link.Namespace, link.Key)(conn)
+				if errors.Is(err, ErrNotFound) {
+					continue
+				} else if err != nil {
+					return err
+				}
+				reached[i].Links = append(reached[i].Links, Edge{other.ID, link.Relation})
+				if !seen[other.ID] && reached[i].Depth < depth {
+					seen[other.ID] = true
+					reached = append(reached, Reached{Entry: *other, Depth: reached[i].Depth + 1})
+				}
+			}
+		}
+		return nil
+	})
+	return reached, err
+}

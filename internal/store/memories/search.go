@@ -1,0 +1,140 @@
+package memories
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"zombiezen.com/go/sqlite"
+
+	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/store/fulltext"
+)
+
+const (
+	maxQueryBytes   = 65536
+	mostSuggestions = 10
+)
+
+var errBehind = errors.New("the index is behind")
+
+// Search says what to look for.
+type Search struct {
+	Query          string // any text
+	Namespace      string // "" means all of them
+	Limit          int
+	DecayDays      float64 // above 0, a score halves in this many days
+	IncludeExpired bool
+	Category       string
+	Weighted       bool // freshness and importance count
+}
+
+// Hit is an entry that matches. A higher score is better.
+type Hit struct {
+	Entry
+	Score float64 `json:"score"`
+}
+
+// Found is the answer to a Search.
+type Found struct {
+	Hits []Hit `json:"results"`
+	// Elsewhere names the namespaces that do match, when the one asked for has nothing.
+	Elsewhere []NamespaceCount `json:"other_namespaces,omitempty"`
+}
+
+// Search returns the entries that best match any term of the query.
+func (s *Store) Search(ctx context.Context, search Search) (found Found, err error) {
+	if len(search.Query) > maxQueryBytes {
+		return found, Invalid{fmt.Sprintf("the query has %d bytes and the limit is %d", len(search.Query), maxQueryBytes)}
+	}
+	query := fulltext.Parse(search.Query)
+	find := func(conn *sqlite.Conn) (err error) {
+		found, err = search.run(conn, query)
+		return err
+	}
+	err = s.read(ctx, func(conn *sqlite.Conn) error {
+		behind, err := database.Int(conn, "SELECT EXISTS (SELECT 1 FROM pantheon_pending)")
+		if err == nil && behind == 0 {
+			err = find(conn)
+		}
+		if behind != 0 || database.IsIndexDamage(err) {
+			return errBehind
+		}
+		return err
+	})
+	if !errors.Is(err, errBehind) {
+		return found, err
+	}
+	// Something was stored just now or by another program, or the index needs repair.
+	err = s.write(ctx, func(conn *sqlite.Conn) error {
+		if err := catchUp(conn); err != nil {
+			return err
+		}
+		return find(conn)
+	})
+	return found, err
+}
+
+func (search Search) run(conn *sqlite.Conn, query fulltext.Query) (found Found, err error) {
+	if found.Hits, err = search.best(conn, query); err != nil || len(found.Hits) > 0 || search.Namespace == "" {
+		return found, err
+	}
+	spaces, err := query.Spaces(conn, mostSuggestions)
+	for i := 0; i < len(spaces) && err == nil; i++ {
+		// The index knows nothing of expiry, so make sure that asking there gives something.
+		there := search
+		there.Namespace, there.Limit = spaces[i].Space, 1
+		var hits []Hit
+		if hits, err = there.best(conn, query); len(hits) > 0 {
+			found.Elsewhere = append(found.Elsewhere, NamespaceCount{spaces[i].Space, int64(spaces[i].Documents)})
+		}
+	}
+	return found, err
+}
+
+// best reads entries in order of their text score. Weights only lower a score,
+// so it can stop once the next one could not enter the list.
+func (search Search) best(conn *sqlite.Conn, query fulltext.Query) ([]Hit, error) {
+	ranking, err := query.Rank(conn, search.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	hits, limit, now := []Hit{}, max(search.Limit, 1), time.Now()
+	for ranking.Best() > 0 && (len(hits) < limit || ranking.Best() > hits[limit-1].Score) {
+		score := ranking.Best()
+		id, err := ranking.Next()
+		if err != nil {
+			return nil, err
+		}
+		entry, err := database.First(conn, selectEntries+" WHERE id = ?", scanListed, id)
+		if err != nil {
+			return nil, err
+		}
+		// Another program's INSERT OR REPLACE deletes a row without running triggers.
+		if entry == nil || !search.IncludeExpired && entry.Expired(now) || search.Category != "" && entry.Category() != search.Category {
+			continue
+		}
+		hit := Hit{*entry, score * search.weight(*entry, now)}
+		at, _ := slices.BinarySearchFunc(hits, hit, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.ID, b.ID)) })
+		hits = slices.Insert(hits, at, hit)[:min(len(hits)+1, limit)]
+	}
+	for i := range hits {
+		hits[i].Score = math.Round(hits[i].Score*1e4) / 1e4
+	}
+	return hits, nil
+}
+
+func (search Search) weight(entry Entry, now time.Time) float64 {
+	weight := 1.0
+	if search.DecayDays > 0 {
+		weight = entry.decay(now, search.DecayDays)
+	}
+	if search.Weighted {
+		weight *= (0.75 + 0.25*entry.Freshness(now)) * (0.6 + 0.4*entry.Importance())
+	}
+	return weight
+}
