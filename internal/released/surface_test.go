@@ -22,6 +22,7 @@ import (
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/mcp/tooltest"
 	"github.com/pantheon/pantheon/internal/store/servicestate"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/servers"
 	"github.com/pantheon/pantheon/servers/service"
 	"github.com/pantheon/pantheon/servers/team"
@@ -87,8 +88,9 @@ func TestCommandsAndFlags(t *testing.T) {
 }
 
 // startService has every server, the team's repository tools included.
-func startService(t *testing.T) *service.Service {
-	config := service.Config{Env: tooltest.Env(t), Settings: servicestate.DefaultSettings(), Log: io.Discard}
+func startService(t *testing.T, env paths.Env) *service.Service {
+	config := service.Config{Env: env, Settings: servicestate.DefaultSettings(), Log: io.Discard}
+	config.Settings.Audit.KeepDays = 36500 // the recorded rows grow old
 	config.Servers, config.Mounts = servers.Catalog(), []service.Mount{team.Mount(nil)}
 	config.Settings.Listen, config.Settings.Role = "127.0.0.1:0", servicestate.RoleSWE
 	s, err := service.Listen(context.Background(), config)
@@ -102,7 +104,7 @@ func startService(t *testing.T) *service.Service {
 func TestToolsAndArguments(t *testing.T) {
 	var now []string
 	mustGive := map[string]string{}
-	for _, server := range startService(t).Servers {
+	for _, server := range startService(t, tooltest.Env(t)).Servers {
 		for _, resource := range server.Resources {
 			now = append(now, server.Name+" "+resource.URI)
 		}
@@ -137,18 +139,12 @@ func TestToolsAndArguments(t *testing.T) {
 }
 
 func TestRoutes(t *testing.T) {
-	s := startService(t)
+	s := startService(t, tooltest.Env(t))
 	secret, err := s.State.WatchSecret()()
 	must(t, err)
 	ask := func(method, path, body string) string {
-		request, err := http.NewRequestWithContext(t.Context(), method, s.URL+path, strings.NewReader(body))
-		must(t, err)
-		request.Header.Set("Authorization", "Bearer "+secret)
-		request.Header.Set("Content-Type", "application/json")
-		response, err := http.DefaultClient.Do(request)
-		must(t, err)
-		defer response.Body.Close()
-		return fmt.Sprint(method, " ", path, " ", response.StatusCode)
+		status, _ := send(t, method, s.URL+path, secret, body)
+		return fmt.Sprint(method, " ", path, " ", status)
 	}
 	const hello = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}`
 	now := []string{ask("GET", "/health", ""), ask("HEAD", "/health", ""), ask("POST", "/mcp", hello), ask("POST", "/mcp/", hello)}
@@ -156,4 +152,17 @@ func TestRoutes(t *testing.T) {
 		now = append(now, ask("POST", "/mcp/"+server.Name, hello), ask("POST", "/mcp/"+server.Key(), hello))
 	}
 	keeps(t, "routes.txt", now)
+}
+
+func send(t *testing.T, method, url, bearer, body string) (status int, answer string) {
+	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
+	must(t, err)
+	request.Header.Set("Authorization", "Bearer "+bearer)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	must(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	must(t, err)
+	return response.StatusCode, string(text)
 }

@@ -1,0 +1,6 @@
+#!/bin/sh
+# ---
+# description: Greet someone
+# allowed_args: [--loud]
+# ---
+echo hello "$@"
