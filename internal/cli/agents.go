@@ -105,21 +105,17 @@ func (a *app) ejectAgent(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	var file, again string
-	plan, err := a.runPlan(ctx, cmd, func() (*install.Plan, error) {
-		w, err := install.Open(install.NewPlan(scope))
+	return a.change(ctx, cmd, scope, func(plan *install.Plan) (outcome, error) {
+		w, err := install.Open(plan)
 		if err != nil {
-			return nil, err
+			return outcome{}, err
 		}
+		again := "pantheon install"
 		// A first install would take the ejected file for a team of the user's own.
-		if again = "pantheon install"; w.Lock.Choices == nil {
+		if w.Lock.Choices == nil {
 			again += " --builtin"
 		}
-		file, err = w.Eject(cmd.Args().First(), cmd.Bool("force"))
-		return w.Plan, err
+		file, err := w.Eject(cmd.Args().First(), cmd.Bool("force"))
+		return outcome{scopeTitle(scope) + " agent: " + a.env.Short(file), "Edit it, then run `" + again + "`."}, err
 	})
-	if err != nil {
-		return err
-	}
-	return a.printPlan(cmd, plan, scopeTitle(scope)+" agent: "+a.env.Short(file), "Edit it, then run `"+again+"`.")
 }

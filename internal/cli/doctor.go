@@ -13,7 +13,6 @@ import (
 	"github.com/pantheon/pantheon/install/doctor"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/sys/paths"
-	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/terminal"
 )
@@ -31,7 +30,7 @@ func (a *app) doctorCommand() *cli.Command {
 			&cli.DurationFlag{Name: "timeout", Value: doctor.DefaultLimit, Usage: "give a server this `TIME` to answer"},
 			&cli.StringFlag{Name: "target", TakesFile: true, Usage: "the same as -C `DIR`"},
 		},
-		Action: a.doctor,
+		Action: interruptible(a.doctor),
 	}
 }
 
@@ -59,8 +58,6 @@ func (a *app) doctor(ctx context.Context, cmd *cli.Command) (err error) {
 			return err
 		}
 	}
-	ctx, stop := process.UntilInterrupted(ctx)
-	defer stop()
 	hosts := doctor.FindHosts(ctx, a.env, cmd.String("opencode-bin"))
 	options := doctor.Options{All: cmd.Bool("all"), Limit: cmd.Duration("timeout")}
 	report := doctor.Examine(ctx, a.env, hosts, options)
@@ -137,7 +134,7 @@ func (a *app) printExamination(report doctor.Report) {
 	if hosts != nil {
 		title = "OpenCode " + phrase.List(hosts)
 	}
-	a.out.Printf("%s\n", terminal.Painted{Colour: terminal.Bold, Text: terminal.Line(title)})
+	a.printTitle(title)
 	for _, server := range report.Servers {
 		a.printDone("ok", fmt.Sprintf("%-21s %-9s %d ms", server.Name, phrase.Count(len(server.Tools), "tool"), server.Took.Milliseconds()))
 	}
@@ -153,13 +150,7 @@ func (a *app) printExamination(report doctor.Report) {
 func verdict(findings []finding.Finding, fixes []planReport) string {
 	var counts []string
 	for _, severity := range []finding.Severity{finding.Error, finding.Warning} {
-		n := 0
-		for _, f := range findings {
-			if f.Severity == severity {
-				n++
-			}
-		}
-		if n > 0 {
+		if n := finding.Count(findings, severity); n > 0 {
 			counts = append(counts, phrase.Count(n, string(severity)))
 		}
 	}

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"context"
-	"os"
 	"slices"
 	"strings"
 
@@ -39,7 +37,7 @@ func namedHosts(cmd *cli.Command) (others []hosts.Host, openCode bool, err error
 
 // hostScope is the global one when no flag chooses and the hosts have no other.
 func (a *app) hostScope(cmd *cli.Command, named ...hosts.Host) (install.Scope, error) {
-	if !cmd.Bool("project") && !slices.ContainsFunc(named, func(h hosts.Host) bool { return !h.GlobalOnly() }) {
+	if len(named) > 0 && !cmd.Bool("project") && !slices.ContainsFunc(named, func(h hosts.Host) bool { return !h.GlobalOnly() }) {
 		return install.GlobalScope(a.env)
 	}
 	return a.scope(cmd)
@@ -58,73 +56,11 @@ func (a *app) serveOptions(cmd *cli.Command, scope install.Scope) (hosts.Options
 	return hosts.Options{Agent: given(cmd, "agent", cmd.String("agent")), Toolset: given(cmd, "toolset", set)}, err
 }
 
-// installHosts is `install --host`, for hosts other than OpenCode and perhaps for that too.
-func (a *app) installHosts(ctx context.Context, cmd *cli.Command, others []hosts.Host, openCode bool) error {
-	for _, flag := range []string{"pack", "builtin", "no-mcp", "opencode-version", "transport"} {
-		if cmd.IsSet(flag) && !openCode {
-			return wrongUsage(cmd, "--%s is for OpenCode; add --host opencode", flag)
-		}
-	}
-	forOpenCode, err := installOptions(cmd)
-	if err != nil {
-		return err
-	}
-	scope, err := a.hostScope(cmd, others...)
-	if err != nil {
-		return err
-	}
-	options, err := a.serveOptions(cmd, scope)
-	if err != nil {
-		return err
-	}
-	plan, err := a.runPlan(ctx, cmd, func() (*install.Plan, error) {
-		plan := install.NewPlan(scope)
-		if openCode {
-			if _, err := install.Install(plan, forOpenCode); err != nil {
-				return nil, err
-			}
-		}
-		return plan, hosts.Register(plan, others, options, os.Args[0])
-	})
-	if err != nil {
-		return err
-	}
-	titles, files := a.describeHosts(scope, others)
-	if openCode {
-		titles, files = titles+", OpenCode", files+" and OpenCode's config"
-	}
-	return a.printPlan(cmd, plan, scopeTitle(scope)+" install: "+files, "Restart "+titles+". Undo with `pantheon restore`.")
-}
-
 func (a *app) describeHosts(scope install.Scope, named []hosts.Host) (titles, files string) {
 	var names, places []string
 	for _, host := range named {
-		file, _ := host.File(scope) // the plan has found it
+		file, _ := host.File(scope) // the plan reports one that has none
 		names, places = append(names, host.Title), append(places, a.env.Short(file))
 	}
 	return strings.Join(names, ", "), strings.Join(places, ", ")
-}
-
-// uninstallHosts is `uninstall --host`, which leaves all else in place.
-func (a *app) uninstallHosts(ctx context.Context, cmd *cli.Command) error {
-	named, openCode, err := namedHosts(cmd)
-	if err != nil {
-		return err
-	}
-	if openCode {
-		return wrongUsage(cmd, "--host takes the other hosts; without it, everything is uninstalled")
-	}
-	scope, err := a.hostScope(cmd, named...)
-	if err != nil {
-		return err
-	}
-	plan, err := a.runPlan(ctx, cmd, func() (*install.Plan, error) {
-		plan := install.NewPlan(scope)
-		return plan, hosts.Unregister(plan, named)
-	})
-	if err != nil {
-		return err
-	}
-	titles, _ := a.describeHosts(scope, named)
-	return a.printPlan(cmd, plan, scopeTitle(scope)+" uninstall: "+titles, "Restart "+titles+". Undo with `pantheon restore`.")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/install"
+	"github.com/pantheon/pantheon/install/hosts"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/permissions"
@@ -116,26 +117,51 @@ type installReport struct {
 }
 
 func (a *app) install(ctx context.Context, cmd *cli.Command) error {
-	switch others, openCode, err := namedHosts(cmd); {
-	case err != nil:
+	others, openCode, err := namedHosts(cmd)
+	if err != nil {
 		return err
-	case len(others) > 0:
-		return a.installHosts(ctx, cmd, others, openCode)
-	case cmd.IsSet("agent"):
+	}
+	if len(others) == 0 && cmd.IsSet("agent") {
 		return wrongUsage(cmd, "--agent is for a --host without rules for each agent; OpenCode has those")
+	}
+	for _, flag := range []string{"pack", "builtin", "no-mcp", "opencode-version", "transport"} {
+		if cmd.IsSet(flag) && !openCode {
+			return wrongUsage(cmd, "--%s is for OpenCode; add --host opencode", flag)
+		}
 	}
 	options, err := installOptions(cmd)
 	if err != nil {
 		return err
 	}
-	scope, err := a.scope(cmd)
+	scope, err := a.hostScope(cmd, others...)
 	if err != nil {
 		return err
 	}
-	var installed *install.Workspace
-	plan, err := a.runPlanIn(ctx, cmd, scope, func(plan *install.Plan) (err error) {
-		installed, err = install.Install(plan, options)
+	if len(others) == 0 {
+		return a.installOpenCode(ctx, cmd, scope, options)
+	}
+	serving, err := a.serveOptions(cmd, scope)
+	if err != nil {
 		return err
+	}
+	return a.change(ctx, cmd, scope, func(plan *install.Plan) (outcome, error) {
+		titles, files := a.describeHosts(scope, others)
+		if openCode {
+			titles, files = titles+", OpenCode", files+" and OpenCode's config"
+			if _, err := install.Install(plan, options); err != nil {
+				return outcome{}, err
+			}
+		}
+		return outcome{scopeTitle(scope) + " install: " + files, restart(titles)}, hosts.Register(plan, others, serving, os.Args[0])
+	})
+}
+
+func (a *app) installOpenCode(ctx context.Context, cmd *cli.Command, scope install.Scope, options install.Options) error {
+	var installed *install.Workspace
+	plan, err := a.runPlan(ctx, cmd, func() (plan *install.Plan, err error) {
+		plan = install.NewPlan(scope)
+		installed, err = install.Install(plan, options)
+		return plan, err
 	})
 	if err != nil {
 		return err

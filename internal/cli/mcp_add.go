@@ -14,7 +14,7 @@ import (
 	"github.com/pantheon/pantheon/install/plugins"
 )
 
-const restartHost = "Restart OpenCode. Undo with `pantheon restore`."
+func restart(hosts string) string { return "Restart " + hosts + ". Undo with `pantheon restore`." }
 
 func accessFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "agent", Usage: "give it to `AGENT[:TOOL,…]` and close it to all others (repeatable)"}
@@ -127,7 +127,7 @@ func (a *app) mcpRemoveCommand() *cli.Command {
 		Description: examples("pantheon mcp remove tickets", "pantheon mcp remove wiki --global --dry-run"),
 		Flags:       slices.Concat(scopeFlags(), changeFlags()),
 		Action: func(ctx context.Context, cmd *cli.Command) error {
-			return a.changeScope(ctx, cmd, restartHost, func(plan *install.Plan) (*install.Workspace, error) { return plugins.Remove(plan, cmd.Args().First()) })
+			return a.changeScope(ctx, cmd, restart("OpenCode"), func(plan *install.Plan) (*install.Workspace, error) { return plugins.Remove(plan, cmd.Args().First()) })
 		},
 	}
 }
@@ -138,15 +138,13 @@ func (a *app) changeScope(ctx context.Context, cmd *cli.Command, next string, ch
 	if err != nil {
 		return err
 	}
-	var changed *install.Workspace
-	plan, err := a.runPlanIn(ctx, cmd, scope, func(plan *install.Plan) (err error) {
-		changed, err = change(plan)
-		return err
+	return a.change(ctx, cmd, scope, func(plan *install.Plan) (outcome, error) {
+		w, err := change(plan)
+		if err != nil {
+			return outcome{}, err
+		}
+		return outcome{scopeTitle(scope) + " config: " + a.env.Short(w.Main().Path), next}, nil
 	})
-	if err != nil {
-		return err
-	}
-	return a.printPlan(cmd, plan, scopeTitle(scope)+" config: "+a.env.Short(changed.Main().Path), next)
 }
 
 func (a *app) mcpCatalogCommand() *cli.Command {
@@ -155,16 +153,11 @@ func (a *app) mcpCatalogCommand() *cli.Command {
 		Usage:       "list the servers that `mcp add` knows by name",
 		Description: examples("pantheon mcp catalog"),
 		Action: func(context.Context, *cli.Command) error {
-			if a.json {
-				return a.printJSON(map[string][]plugins.Ready{"servers": plugins.Catalog()})
-			}
 			rows := [][]string{{"NAME", "WHAT", "VARIABLES", "NEEDS"}}
 			for _, ready := range plugins.Catalog() {
 				rows = append(rows, []string{ready.Name, ready.Description, cmp.Or(strings.Join(ready.Variables, ", "), "-"), cmp.Or(ready.Needs, "-")})
 			}
-			a.out.Table(rows)
-			a.out.Printf("Add one with `pantheon mcp add NAME --agent AGENT`.\n")
-			return nil
+			return a.printListing("servers", plugins.Catalog(), rows, "", "Add one with `pantheon mcp add NAME --agent AGENT`.")
 		},
 	}
 }

@@ -32,11 +32,7 @@ func (a *app) mcpConfigCommand() *cli.Command {
 }
 
 func (a *app) printFragment(_ context.Context, cmd *cli.Command) error {
-	args, err := arguments(cmd, 1, 1)
-	if err != nil {
-		return err
-	}
-	host, err := hosts.Find(args[0])
+	host, err := hosts.Find(cmd.Args().First())
 	if err != nil {
 		return wrongUsage(cmd, "%v", err)
 	}

@@ -62,16 +62,7 @@ func (a *app) printProcesses(all []doctor.Process, closing string) error {
 		reports = append(reports, processReport{p.PID, p.Server, p.Project, p.Parent, p.ParentName, p.Orphan, int64(age.Seconds()), p.Memory})
 		rows = append(rows, []string{strconv.Itoa(p.PID), p.Server, a.env.Short(p.Project), parent, age.String(), phrase.Size(p.Memory)})
 	}
-	if a.json {
-		return a.printJSON(struct {
-			Processes []processReport `json:"processes"`
-		}{reports})
-	}
-	if len(all) > 0 {
-		a.out.Table(rows)
-	}
-	a.out.Printf("%s\n", closing)
-	return nil
+	return a.printListing("processes", reports, rows, closing, closing)
 }
 
 func (a *app) listProcesses(context.Context, *cli.Command) error {

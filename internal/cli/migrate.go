@@ -12,9 +12,9 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/internal/text/phrase"
-	"github.com/pantheon/pantheon/internal/text/terminal"
 	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/migrate"
 	"github.com/pantheon/pantheon/permissions"
@@ -46,26 +46,14 @@ func (a *app) migrateCommand() *cli.Command {
 	}
 }
 
-func migrateOptions(cmd *cli.Command) (options install.MigrateOptions, err error) {
-	options = install.MigrateOptions{KeepPython: cmd.Bool("keep-python"), Invoked: os.Args[0]}
-	switch to := cmd.String("to"); strings.TrimPrefix(strings.ToLower(to), "v") {
-	case "1":
-		options.To = permissions.V1
-	case "2":
-		options.To = permissions.V2
-	default:
-		if cmd.IsSet("to") {
-			return options, wrongUsage(cmd, "--to is v1 or v2, not %q", to)
-		}
-	}
-	args, err := arguments(cmd, 0, 1)
-	if err != nil || len(args) == 0 {
-		return options, err
-	}
-	if cmd.Bool("project") || cmd.Bool("global") {
+func migrateOptions(cmd *cli.Command) (install.MigrateOptions, error) {
+	options := install.MigrateOptions{File: cmd.Args().First(), To: opencode.HostNamed(cmd.String("to")), KeepPython: cmd.Bool("keep-python"), Invoked: os.Args[0]}
+	switch {
+	case options.To == 0 && cmd.IsSet("to"):
+		return options, wrongUsage(cmd, "--to is v1 or v2, not %q", cmd.String("to"))
+	case cmd.Args().Present() && (cmd.Bool("project") || cmd.Bool("global")):
 		return options, wrongUsage(cmd, "give a FILE or a scope, not both")
 	}
-	options.File = args[0]
 	return options, nil
 }
 
@@ -103,7 +91,7 @@ func (a *app) migrate(ctx context.Context, cmd *cli.Command) error {
 	if err != nil && !errors.Is(err, errNeedsForce) {
 		return err
 	}
-	return a.printMigration(cmd, migration, "Restart OpenCode. Undo with `pantheon restore`.", nil)
+	return a.printMigration(cmd, migration, restart("OpenCode"), nil)
 }
 
 func isStopped(cmd *cli.Command, migration *install.Migration) bool {
@@ -222,7 +210,7 @@ func (a *app) migrationTitle(cmd *cli.Command, m *install.Migration) string {
 
 // printStop shows why a conversion needs --force.
 func (a *app) printStop(cmd *cli.Command, m *install.Migration) {
-	a.out.Printf("%s\n", terminal.Painted{Colour: terminal.Bold, Text: terminal.Line(a.migrationTitle(cmd, m))})
+	a.printTitle(a.migrationTitle(cmd, m))
 	a.printFindings(slices.DeleteFunc(slices.Clone(m.Findings), stopsConversion))
 	if cmd.Bool("dry-run") {
 		a.out.Printf("%s", m.Diff())

@@ -37,3 +37,23 @@ func (a *app) printFindings(findings []finding.Finding) {
 		}
 	}
 }
+
+func (a *app) printTitle(title string) {
+	a.out.Printf("%s\n", terminal.Painted{Colour: terminal.Bold, Text: terminal.Line(title)})
+}
+
+// printListing prints rows under their header and then next, or items as the one member of a JSON document.
+func (a *app) printListing(member string, items any, rows [][]string, none, next string) error {
+	switch {
+	case a.json:
+		return a.printJSON(map[string]any{member: items})
+	case len(rows) == 1:
+		a.out.Printf("%s\n", none)
+	default:
+		a.out.Table(rows)
+		if next != "" {
+			a.out.Printf("%s\n", next)
+		}
+	}
+	return nil
+}

@@ -160,7 +160,7 @@ func toolNames(server access.Server, tools []string) string {
 
 func (a *app) printAgentAccess(table *access.Table, agent string) {
 	for _, server := range table.Servers {
-		a.out.Printf("%s\n", terminal.Painted{Colour: terminal.Bold, Text: terminal.Line(string(server.Name))})
+		a.printTitle(string(server.Name))
 		for _, effect := range []permissions.Effect{permissions.Allow, permissions.Ask, permissions.Deny} {
 			if tools := table.Agents[agent].With(server, effect); len(tools) > 0 {
 				a.printWrapped(fmt.Sprintf("  %-6s ", effect), toolNames(server, tools))

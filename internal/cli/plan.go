@@ -56,12 +56,21 @@ func (a *app) runPlan(ctx context.Context, cmd *cli.Command, build func() (*inst
 	return plan, err
 }
 
-// runPlanIn is runPlan for a change to a new plan of the scope.
-func (a *app) runPlanIn(ctx context.Context, cmd *cli.Command, scope install.Scope, change func(*install.Plan) error) (*install.Plan, error) {
-	return a.runPlan(ctx, cmd, func() (*install.Plan, error) {
-		plan := install.NewPlan(scope)
-		return plan, change(plan)
+// outcome is what a command says of its plan: a title, and the next step when files were changed.
+type outcome struct{ title, next string }
+
+// change runs and prints what step plans in the scope.
+func (a *app) change(ctx context.Context, cmd *cli.Command, scope install.Scope, step func(*install.Plan) (outcome, error)) error {
+	var said outcome
+	plan, err := a.runPlan(ctx, cmd, func() (plan *install.Plan, err error) {
+		plan = install.NewPlan(scope)
+		said, err = step(plan)
+		return plan, err
 	})
+	if err != nil {
+		return err
+	}
+	return a.printPlan(cmd, plan, said.title, said.next)
 }
 
 // planReport is the JSON document of a plan. A command with more to say embeds it.
@@ -115,7 +124,7 @@ func (a *app) printPlan(cmd *cli.Command, plan *install.Plan, title, next string
 	if a.json {
 		return a.printReport(report, plan.Findings)
 	}
-	a.out.Printf("%s\n", terminal.Painted{Colour: terminal.Bold, Text: terminal.Line(title)})
+	a.printTitle(title)
 	for _, step := range report.Steps {
 		a.printDone(step.Verb, step.What)
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/plugins"
-	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/terminal"
 )
@@ -37,7 +36,7 @@ func (a *app) pluginCommand() *cli.Command {
 			Description: examples("pantheon plugin update", "pantheon plugin update playwright --dry-run"),
 			Flags:       slices.Concat(scopeFlags(), changeFlags()),
 			Action: interruptible(func(ctx context.Context, cmd *cli.Command) error {
-				return a.changeScope(ctx, cmd, restartHost, func(plan *install.Plan) (*install.Workspace, error) {
+				return a.changeScope(ctx, cmd, restart("OpenCode"), func(plan *install.Plan) (*install.Workspace, error) {
 					return pluginJob(cmd, plan).Update(ctx, cmd.Args().Slice())
 				})
 			}),
@@ -58,15 +57,6 @@ func (a *app) pluginCommand() *cli.Command {
 	}
 }
 
-// interruptible lets Ctrl-C end a git, which has a process group of its own, and clear up after it.
-func interruptible(action cli.ActionFunc) cli.ActionFunc {
-	return func(ctx context.Context, cmd *cli.Command) error {
-		ctx, stop := process.UntilInterrupted(ctx)
-		defer stop()
-		return action(ctx, cmd)
-	}
-}
-
 func pluginJob(cmd *cli.Command, plan *install.Plan) *plugins.Job {
 	return &plugins.Job{Plan: plan, DryRun: cmd.Bool("dry-run"), Invoked: os.Args[0]}
 }
@@ -80,7 +70,7 @@ func (a *app) installPlugin(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	return a.changeScope(ctx, cmd, restartHost, func(plan *install.Plan) (*install.Workspace, error) {
+	return a.changeScope(ctx, cmd, restart("OpenCode"), func(plan *install.Plan) (*install.Workspace, error) {
 		if len(args) == 0 {
 			return pluginJob(cmd, plan).InstallLocked(ctx)
 		}
@@ -89,7 +79,7 @@ func (a *app) installPlugin(ctx context.Context, cmd *cli.Command) error {
 }
 
 func (a *app) removePlugin(ctx context.Context, cmd *cli.Command) error {
-	return a.changeScope(ctx, cmd, restartHost, func(plan *install.Plan) (*install.Workspace, error) {
+	return a.changeScope(ctx, cmd, restart("OpenCode"), func(plan *install.Plan) (*install.Workspace, error) {
 		return plugins.RemovePlugin(plan, cmd.Args().First())
 	})
 }
@@ -99,9 +89,6 @@ func (a *app) listPlugins(ctx context.Context, cmd *cli.Command) error {
 		return a.listMarketplaces(ctx, cmd)
 	}
 	installed := plugins.Installed(a.env)
-	if a.json {
-		return a.printJSON(map[string][]plugins.Listed{"plugins": installed})
-	}
 	rows, next := [][]string{{"PLUGIN", "VERSION", "SCOPE", "FROM", "COMMIT", "SERVERS"}}, "`pantheon plugin list --available` shows what else there is."
 	for _, plugin := range installed {
 		if !plugin.Cached {
@@ -112,9 +99,6 @@ func (a *app) listPlugins(ctx context.Context, cmd *cli.Command) error {
 			cmp.Or(fmt.Sprintf("%.7s", plugin.Commit), "-"), cmp.Or(strings.Join(plugin.Servers, ", "), "-"),
 		})
 	}
-	if len(installed) > 0 {
-		a.out.Table(rows)
-	}
-	a.out.Printf("%s. %s\n", phrase.Count(len(installed), "plugin"), terminal.Line(next))
-	return nil
+	next = phrase.Count(len(installed), "plugin") + ". " + terminal.Line(next)
+	return a.printListing("plugins", installed, rows, next, next)
 }

@@ -62,11 +62,9 @@ func (a *app) changeMarketplaces(next string, change func(context.Context, *plug
 		if err != nil {
 			return err
 		}
-		plan, err := a.runPlanIn(ctx, cmd, scope, func(plan *install.Plan) error { return change(ctx, pluginJob(cmd, plan), cmd.Args().Slice()) })
-		if err != nil {
-			return err
-		}
-		return a.printPlan(cmd, plan, "Marketplaces", next)
+		return a.change(ctx, cmd, scope, func(plan *install.Plan) (outcome, error) {
+			return outcome{"Marketplaces", next}, change(ctx, pluginJob(cmd, plan), cmd.Args().Slice())
+		})
 	})
 }
 

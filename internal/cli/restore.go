@@ -61,14 +61,5 @@ func (a *app) listBackups() error {
 		reports = append(reports, report)
 		rows = append(rows, []string{backup.ID, backup.Time.Local().Format("2006-01-02 15:04"), backup.Command, files})
 	}
-	switch {
-	case a.json:
-		return a.printJSON(map[string][]backupReport{"backups": reports})
-	case len(backups) == 0:
-		a.out.Printf("There are no backups.\n")
-	default:
-		a.out.Table(rows)
-		a.out.Printf("Undo one with `pantheon restore --from ID`.\n")
-	}
-	return nil
+	return a.printListing("backups", reports, rows, "There are no backups.", "Undo one with `pantheon restore --from ID`.")
 }

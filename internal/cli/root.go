@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/text/terminal"
 )
 
@@ -81,4 +82,13 @@ func (a *app) prepare(ctx context.Context, root *cli.Command) (_ context.Context
 	a.json = root.Bool("json")
 	a.env, err = paths.FromProcess(root.String("C"))
 	return ctx, err
+}
+
+// interruptible lets Ctrl-C end what a command started in a process group of its own, and clear up after it.
+func interruptible(action cli.ActionFunc) cli.ActionFunc {
+	return func(ctx context.Context, cmd *cli.Command) error {
+		ctx, stop := process.UntilInterrupted(ctx)
+		defer stop()
+		return action(ctx, cmd)
+	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
-	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/terminal"
 	"github.com/pantheon/pantheon/servers/codemode"
@@ -43,7 +42,7 @@ func (a *app) scriptCommand() *cli.Command {
 				Name: "run", Usage: "run an approved script as an agent would; exit 1 if it fails", ArgsUsage: "NAME [ARGUMENT...]",
 				Description:  examples("pantheon script run lint.sh --fix", "pantheon script run --json lint.sh"),
 				StopOnNthArg: &afterName,
-				Action:       a.inScriptFolder(a.runScript),
+				Action:       interruptible(a.inScriptFolder(a.runScript)),
 			},
 		},
 	}
@@ -164,8 +163,6 @@ func (a *app) reportScripts(cmd *cli.Command, folder codemode.Folder, scripts []
 
 func (a *app) runScript(ctx context.Context, cmd *cli.Command, folder codemode.Folder) error {
 	args := cmd.Args().Slice()
-	ctx, stop := process.UntilInterrupted(ctx)
-	defer stop()
 	outcome, err := folder.Run(ctx, args[0], args[1:], nil)
 	if err != nil {
 		return err

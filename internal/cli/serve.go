@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/launch"
+	"github.com/pantheon/pantheon/internal/mcp/bridge"
 	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/text/terminal"
 	"github.com/pantheon/pantheon/servers"
@@ -37,10 +39,12 @@ func (a *app) serveCommand() *cli.Command {
 }
 
 func (a *app) serve(ctx context.Context, cmd *cli.Command) error {
-	if cmd.Args().First() == "peer" {
+	ctx, stop := process.UntilOrphaned(ctx)
+	defer stop()
+	switch cmd.Args().First() {
+	case "peer":
 		return a.inState(a.servePeer)(ctx, cmd)
-	}
-	if cmd.Args().First() == "bridge" {
+	case "bridge":
 		return a.serveBridge(ctx, cmd)
 	}
 	args, err := arguments(cmd, 1, 1)
@@ -51,11 +55,10 @@ func (a *app) serve(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return wrongUsage(cmd, "%v", err)
 	}
-	stdio := servers.Stdio{In: a.In, Out: a.Out, Env: a.env, Options: tool.Options{
-		ProjectDB:  cmd.String("project-db"),
-		GlobalDB:   cmd.String("global-db"),
-		ScriptsDir: cmd.String("scripts-dir"),
-	}}
+	stdio := servers.Stdio{In: a.In, Out: a.Out, Env: a.env}
+	for flag, option := range launch.Fields(&stdio.Options) {
+		*option = cmd.String(strings.TrimPrefix(flag, "--"))
+	}
 	if stdio.Options.Toolset, err = toolset(cmd); err != nil {
 		return err
 	}
@@ -67,7 +70,16 @@ func (a *app) serve(ctx context.Context, cmd *cli.Command) error {
 	if terminal.Is(a.Out) {
 		a.errOut.Printf("%s is waiting for JSON-RPC on stdin; Ctrl-C ends it.\n", server.Key())
 	}
-	ctx, stop := process.UntilOrphaned(ctx)
-	defer stop()
 	return stdio.Serve(ctx, server)
+}
+
+func (a *app) serveBridge(ctx context.Context, cmd *cli.Command) error {
+	args, err := arguments(cmd, 2, 2)
+	if err != nil {
+		return err
+	}
+	if cmd.IsSet("agent") {
+		return wrongUsage(cmd, "--agent is for Pantheon's own servers; the bridge passes everything on")
+	}
+	return bridge.Serve(ctx, a.env, args[1], a.In, a.Out)
 }

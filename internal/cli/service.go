@@ -16,7 +16,6 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/store/servicestate"
-	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/servers"
 	"github.com/pantheon/pantheon/servers/service"
 	"github.com/pantheon/pantheon/servers/team"
@@ -30,7 +29,7 @@ func (a *app) serviceCommand() *cli.Command {
 		Commands: slices.Concat([]*cli.Command{{
 			Name: "run", Usage: "run the service in the foreground", Flags: listenFlags(),
 			Description: examples("pantheon service run", "pantheon service run --listen 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem"),
-			Action:      a.inState(a.runService),
+			Action:      interruptible(a.inState(a.runService)),
 		}}, a.serviceProcessCommands(), []*cli.Command{a.auditCommand(), a.tokenCommand(), a.rootCommand(), a.peerCommand()}),
 	}
 }
@@ -88,8 +87,6 @@ func (a *app) runService(ctx context.Context, cmd *cli.Command, state servicesta
 		return err
 	}
 	defer func() { _ = log.File.Close() }()
-	ctx, stop := process.UntilInterrupted(ctx)
-	defer stop()
 	running, err := service.Listen(ctx, service.Config{
 		Env: a.env, Settings: settings, Servers: servers.Catalog(), Mounts: a.serviceMounts(),
 		Allowlist: a.tokenAllowlist, Log: a.alsoOnStderr(log),
@@ -152,19 +149,6 @@ func (a *app) reportChange(cmd *cli.Command, document any, summary, next string)
 		a.out.Printf("Dry run, nothing was changed: %s\n", summary)
 	} else {
 		a.out.Printf("%s\n", strings.TrimSpace(summary+" "+next))
-	}
-	return nil
-}
-
-// printListing prints rows under their header, or items as the one member of a JSON document.
-func (a *app) printListing(member string, items any, rows [][]string, none string) error {
-	switch {
-	case a.json:
-		return a.printJSON(map[string]any{member: items})
-	case len(rows) == 1:
-		a.out.Printf("%s\n", none)
-	default:
-		a.out.Table(rows)
 	}
 	return nil
 }

@@ -120,7 +120,7 @@ func (a *app) listTokens(_ context.Context, _ *cli.Command, state servicestate.F
 		}
 		grants, rows = append(grants, token.Grant), append(rows, []string{token.Client, string(token.Scope), cmp.Or(token.Agent, "-"), rootNames(token.Grant), expires})
 	}
-	return a.printListing("tokens", grants, rows, "No tokens. Make one with `pantheon service token create --client NAME --scope read`.")
+	return a.printListing("tokens", grants, rows, "No tokens. Make one with `pantheon service token create --client NAME --scope read`.", "")
 }
 
 func (a *app) revokeToken(_ context.Context, cmd *cli.Command, state servicestate.Folder) error {

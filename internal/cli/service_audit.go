@@ -60,5 +60,5 @@ func (a *app) showAudit(_ context.Context, cmd *cli.Command, state servicestate.
 		rows = append(rows, []string{e.Time.Local().Format(time.DateTime), cmp.Or(e.Client, "-"), e.Method, cmp.Or(e.Target, "-"),
 			string(e.Status), fmt.Sprintf("%.1f", e.DurationMS), fmt.Sprintf("%.70s", detail)})
 	}
-	return a.printListing("entries", append([]audit.Entry{}, entries...), rows, "No entries.")
+	return a.printListing("entries", append([]audit.Entry{}, entries...), rows, "No entries.", "")
 }

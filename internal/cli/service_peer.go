@@ -13,7 +13,6 @@ import (
 	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/store/servicestate"
-	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/servers/service"
 	"github.com/pantheon/pantheon/servers/service/peer"
@@ -99,7 +98,7 @@ func (a *app) listPeers(_ context.Context, _ *cli.Command, state servicestate.Fo
 	for _, one := range peers.All {
 		listed, rows = append(listed, one.Peer), append(rows, []string{one.Name, one.URL, one.Description})
 	}
-	return a.printListing("peers", listed, rows, "No peers. Add one with `pantheon service peer add NAME --url URL`.")
+	return a.printListing("peers", listed, rows, "No peers. Add one with `pantheon service peer add NAME --url URL`.", "")
 }
 
 func (a *app) removePeer(_ context.Context, cmd *cli.Command, state servicestate.Folder) error {
@@ -137,8 +136,6 @@ func (a *app) servePeer(ctx context.Context, cmd *cli.Command, state servicestat
 	if err != nil {
 		return err
 	}
-	ctx, stop := process.UntilOrphaned(ctx)
-	defer stop()
 	bridge := peer.Bridge{In: a.In, Out: a.Out, Peer: target, Files: func() (tool.Files, error) { return service.OwnFiles(a.env) }}
 	return bridge.Serve(ctx)
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/pantheon/pantheon/internal/store/servicestate"
 	"github.com/pantheon/pantheon/internal/sys/paths"
-	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/sys/version"
 	"github.com/pantheon/pantheon/servers/service"
 )
@@ -27,7 +26,7 @@ func (a *app) serviceProcessCommands() []*cli.Command {
 	}, {
 		Name: "monitor", Hidden: true, Usage: "what start leaves in the background", Flags: listenFlags(),
 		Description: examples("pantheon service monitor"),
-		Action:      a.inState(a.monitorService),
+		Action:      interruptible(a.inState(a.monitorService)),
 	}, {
 		Name: "stop", Usage: "end the service, once its calls have finished", Flags: []cli.Flag{dryRunFlag()},
 		Description: examples("pantheon service stop"),
@@ -104,8 +103,6 @@ func (a *app) monitorService(ctx context.Context, cmd *cli.Command, state servic
 	if err != nil {
 		return err
 	}
-	ctx, stop := process.UntilInterrupted(ctx)
-	defer stop()
 	if err = service.Monitor(ctx, state, run); errors.Is(err, service.ErrNeverListened) {
 		return errReported
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/store/servicestate"
 	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/servers/team"
@@ -161,22 +162,13 @@ func (a *app) listTasks(ctx context.Context, cmd *cli.Command, state servicestat
 			return err
 		}
 	}
-	if a.json {
-		return a.printJSON(map[string][]team.Run{"tasks": tasks})
-	}
-	if len(tasks) == 0 {
-		a.out.Printf("No tasks. Queue one with `pantheon task create TEXT`.\n")
-		return nil
-	}
 	rows, next := [][]string{{"ID", "STATE", "AGENT", "CREATED", "TASK"}}, "Read one with `pantheon task show ID`."
 	for _, task := range tasks {
 		rows = append(rows, []string{task.ID, string(task.State), task.Agent, task.Created.Local().Format("2006-01-02 15:04"),
-			fmt.Sprintf("%.60s", strings.Join(strings.Fields(task.Question), " "))})
+			fmt.Sprintf("%.60s", phrase.OneLine(task.Question))})
 		if !task.State.Final() && !serviceRuns(state) {
 			next = errNoService.Error()
 		}
 	}
-	a.out.Table(rows)
-	a.out.Printf("%s\n", next)
-	return nil
+	return a.printListing("tasks", tasks, rows, "No tasks. Queue one with `pantheon task create TEXT`.", next)
 }

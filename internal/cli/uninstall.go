@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/hosts"
 )
 
@@ -15,19 +16,29 @@ func (a *app) uninstallCommand() *cli.Command {
 		Usage:       "remove what Pantheon wrote, and bring back what it displaced",
 		Description: examples("pantheon uninstall", "pantheon uninstall --global --dry-run"),
 		Flags:       slices.Concat(scopeFlags(), changeFlags(), []cli.Flag{&cli.StringSliceFlag{Name: "host", Usage: "remove only the entries of `HOST`, as named to install (repeatable)"}}),
-		Action: func(ctx context.Context, cmd *cli.Command) error {
-			if cmd.IsSet("host") {
-				return a.uninstallHosts(ctx, cmd)
-			}
-			scope, err := a.scope(cmd)
-			if err != nil {
-				return err
-			}
-			plan, err := a.runPlanIn(ctx, cmd, scope, hosts.Uninstall)
-			if err != nil {
-				return err
-			}
-			return a.printPlan(cmd, plan, scopeTitle(scope)+" uninstall: "+a.env.Short(scope.LockPath()), "Restart OpenCode. Undo with `pantheon restore`.")
-		},
+		Action:      a.uninstall,
 	}
+}
+
+// uninstall with --host takes out those hosts' entries, and leaves all else in place.
+func (a *app) uninstall(ctx context.Context, cmd *cli.Command) error {
+	named, openCode, err := namedHosts(cmd)
+	if err != nil {
+		return err
+	}
+	if openCode && cmd.IsSet("host") {
+		return wrongUsage(cmd, "--host takes the other hosts; without it, everything is uninstalled")
+	}
+	scope, err := a.hostScope(cmd, named...)
+	if err != nil {
+		return err
+	}
+	return a.change(ctx, cmd, scope, func(plan *install.Plan) (outcome, error) {
+		title := scopeTitle(scope) + " uninstall: "
+		if openCode {
+			return outcome{title + a.env.Short(scope.LockPath()), restart("OpenCode")}, hosts.Uninstall(plan)
+		}
+		titles, _ := a.describeHosts(scope, named)
+		return outcome{title + titles, restart(titles)}, hosts.Unregister(plan, named)
+	})
 }

@@ -69,6 +69,9 @@ func Place(file string, line int) string {
 }
 
 // Has reports whether any finding is of the given severity.
-func Has(findings []Finding, severity Severity) bool {
-	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == severity })
+func Has(findings []Finding, severity Severity) bool { return Count(findings, severity) > 0 }
+
+// Count is the number of findings of that severity.
+func Count(findings []Finding, severity Severity) int {
+	return len(slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Severity != severity }))
 }
