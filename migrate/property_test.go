@@ -192,7 +192,7 @@ func requireSameStyle(t failer, before, after File) {
 	}
 }
 
-func TestConvertingKeepsCommentsAndStyleAndSettles(t *testing.T) {
+func TestConvertingKeepsCommentsAndStyleAndIsIdempotent(t *testing.T) {
 	jsonctest.Check(t, func(t *rapid.T) {
 		file := anyConfig(t)
 		for _, to := range rapid.Permutation(opencode.Hosts()).Draw(t, "order") {
@@ -251,7 +251,7 @@ func TestConvertingToV1KeepsWhatItsReaderDecided(t *testing.T) {
 	})
 }
 
-func TestHealingOnlyEverLowersAndSettles(t *testing.T) {
+func TestHealingOnlyEverLowersAndIsIdempotent(t *testing.T) {
 	jsonctest.Check(t, func(t *rapid.T) {
 		before := anyConfig(t)
 		after := heal(t, before).Files[0]

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -67,9 +68,8 @@ func askHost(t *testing.T, host permissions.Host, env paths.Env, files []File) (
 		return view
 	}
 	sources, err := probe.Config(ctx)
-	diagnostics, logErr := probe.Diagnostics(ctx)
-	if err != nil || logErr != nil {
-		t.Fatal(err, logErr)
+	if err != nil {
+		t.Fatal(err)
 	}
 	for _, source := range gjson.ParseBytes(sources).Array() {
 		if filepath.Base(source.Get("path").Str) == files[0].Name {
@@ -78,12 +78,37 @@ func askHost(t *testing.T, host permissions.Host, env paths.Env, files []File) (
 			}
 		}
 	}
-	for _, d := range diagnostics {
-		if d.Path != "" || strings.Contains(d.Message, "agent") {
-			view.diagnostics = append(view.diagnostics, d.Message+" "+d.Path)
+	view.diagnostics = skippedIn(t, probe.LogDir())
+	return view
+}
+
+// skippedIn are the log's warnings about a place in a config, or about an agent, each once.
+func skippedIn(t *testing.T, dir string) (warnings []string) {
+	time.Sleep(1200 * time.Millisecond) // the host writes its log in batches
+	field := func(line, key string) string {
+		match := regexp.MustCompile(`(?:^| )` + key + `=("(?:[^"\\]|\\.)*"|\S*)`).FindStringSubmatch(line)
+		if match == nil {
+			return ""
+		}
+		return strings.Trim(match[1], `"`)
+	}
+	logs, _ := filepath.Glob(filepath.Join(dir, "*.log"))
+	if len(logs) == 0 {
+		t.Fatal("the host wrote no log")
+	}
+	for _, log := range logs {
+		text, err := os.ReadFile(log)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.Lines(string(text)) {
+			level, message, path := field(line, "level"), field(line, "message"), field(line, "path")
+			if (level == "WARN" || level == "ERROR") && (path != "" || strings.Contains(message, "agent")) && !slices.Contains(warnings, message+" "+path) {
+				warnings = append(warnings, message+" "+path)
+			}
 		}
 	}
-	return view
+	return warnings
 }
 
 // leaves names each value by its path, so that an empty container is like a missing one.

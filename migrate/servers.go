@@ -13,13 +13,6 @@ func onShelf(root *jsonc.Node, shelf opencode.Shelf) []opencode.Entry {
 	return slices.DeleteFunc(opencode.Entries(root), func(e opencode.Entry) bool { return e.Shelf != shelf })
 }
 
-// startable reports whether an entry says how to reach a server.
-func startable(fields *jsonc.Node) bool {
-	_, hasCommand := fields.Get("command").Strings()
-	kind := fields.Get("type").Text()
-	return kind == "local" && hasCommand || kind == "remote" && fields.Get("url").Kind() == jsonc.String
-}
-
 func (c *converter) movable(entry opencode.Entry) bool {
 	switch {
 	case entry.OnlySwitch() && entry.Value.Get("enabled") != nil:
@@ -27,7 +20,7 @@ func (c *converter) movable(entry opencode.Entry) bool {
 			c.lose(entry.Item, "OpenCode 2 ignores an entry that only switches a server of another file")
 		}
 		return false
-	case !startable(entry.Value):
+	case opencode.Lacks(entry.Value) != "":
 		return c.malformed(entry.Item, `a server needs "type": "local" with a list as its command, or "remote" with a url`)
 	case misfit(entry.Value, jsonc.Bool, "enabled", "disabled") != nil || !absentOr(entry.Value.Get("timeout"), jsonc.Number, jsonc.Object):
 		c.note(finding.LeftAsItIs, entry.Item, "stays where it is, since its switch or timeout is not a plain value")
@@ -40,7 +33,7 @@ func (c *converter) serversToV2(root *jsonc.Node) int {
 	mcp := root.Get("mcp")
 	moving := slices.DeleteFunc(onShelf(root, opencode.Flat), func(e opencode.Entry) bool {
 		rival := mcp.Get("servers", e.Key())
-		return !c.movable(e) || isObject(rival) && !startable(rival) && !startable(mcp.Get("servers"))
+		return !c.movable(e) || isObject(rival) && opencode.Lacks(rival) != "" && opencode.Lacks(mcp.Get("servers")) != ""
 	})
 	if len(moving) == 0 {
 		return 0

@@ -7,6 +7,7 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/token"
 
+	"github.com/pantheon/pantheon/internal/text/frontmatter"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
@@ -77,7 +78,7 @@ func (w *yamlWriter) item(out *strings.Builder, it *jsonc.Item, indent string, i
 	if inList {
 		out.WriteString(indent + "-")
 	} else {
-		out.WriteString(indent + yamlString(it.Key()) + ":")
+		out.WriteString(indent + frontmatter.Word(it.Key()) + ":")
 	}
 	if isFlow(it.Value) {
 		out.WriteString(" " + yamlFlow(it.Value) + "\n")
@@ -97,24 +98,13 @@ func isFlow(value *jsonc.Node) bool {
 func yamlFlow(value *jsonc.Node) string {
 	switch {
 	case value.Kind() == jsonc.String:
-		return yamlString(value.Text())
+		return frontmatter.Word(value.Text())
 	case !isObject(value) || value.Len() == 0:
 		return value.JSON()
 	}
 	var pairs []string
 	for _, it := range value.Items() {
-		pairs = append(pairs, yamlString(it.Key())+": "+yamlFlow(it.Value))
+		pairs = append(pairs, frontmatter.Word(it.Key())+": "+yamlFlow(it.Value))
 	}
 	return "{ " + strings.Join(pairs, ", ") + " }"
-}
-
-// yamlString leaves out the quotes only where every YAML reader sees the same text.
-func yamlString(text string) string {
-	isLetter := func(r rune) bool { return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' }
-	special := func(r rune) bool { return !isLetter(r) && !strings.ContainsRune("0123456789_-./#", r) }
-	reserved := []string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
-	if text == "" || !isLetter(rune(text[0])) || strings.ContainsFunc(text, special) || slices.Contains(reserved, strings.ToLower(text)) {
-		return jsonc.NewString(text).JSON()
-	}
-	return text
 }

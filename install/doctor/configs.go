@@ -17,7 +17,7 @@ import (
 func (x *checkup) checkConfigs() {
 	for _, problem := range access.Problems(x.setups) {
 		if entry, found := x.entryAt(place{File: problem.File, Line: problem.Line}); found && problem.Is(finding.EntryInvalid) {
-			if isSwitch(entry) {
+			if opencode.BareSwitch(entry) {
 				continue // checkSwitch says whether that matters
 			}
 			x.explained[entry.Key()] = true
@@ -42,10 +42,6 @@ func (x *checkup) checkConfigs() {
 		}
 	}
 	x.checkUnreadFiles()
-}
-
-func isSwitch(entry opencode.Entry) bool {
-	return entry.OnlySwitch() && entry.Value.Get("type") == nil && entry.Value.Get("enabled").Kind() == jsonc.Bool
 }
 
 // sameScope is false for a project's file and a global one: there, overriding is the point.

@@ -22,7 +22,7 @@ func (x *checkup) checkData() {
 	x.add(memories.Check(env)...)
 	x.add(persistence.Check(x.settingsOf("pantheon-persistence"))...)
 	x.checkApprovals(x.settingsOf("pantheon-code-mode"))
-	if x.runs("pantheon-vision") {
+	if x.setups.Runs("pantheon-vision") {
 		env, _ = x.settingsOf("pantheon-vision")
 		x.checkVision(env)
 	}

@@ -50,7 +50,7 @@ type checkup struct {
 	env   paths.Env
 	hosts Hosts
 	// setups are of the hosts that are judged, and layers are all of theirs, with placeholders as written.
-	setups []*opencode.Setup
+	setups opencode.Table
 	layers []opencode.Layer
 	// workspaces are the scopes that could be read, the project first.
 	workspaces []*install.Workspace
@@ -152,14 +152,15 @@ func (x *checkup) short(at place) string { return finding.Place(x.env.Short(at.F
 type groups[K comparable] struct {
 	causes []K
 	names  map[K][]string
+	first  map[K]place
 }
 
-func (g *groups[K]) add(cause K, name string) {
+func (g *groups[K]) add(cause K, name string, at place) {
 	if g.names == nil {
-		g.names = map[K][]string{}
+		g.names, g.first = map[K][]string{}, map[K]place{}
 	}
 	if g.names[cause] == nil {
-		g.causes = append(g.causes, cause)
+		g.causes, g.first[cause] = append(g.causes, cause), at
 	}
 	g.names[cause] = append(g.names[cause], name)
 }

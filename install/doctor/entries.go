@@ -25,8 +25,6 @@ type fileEntry struct {
 
 func (w fileEntry) place() place { return place{File: w.file, Line: w.Line()} }
 
-func (w fileEntry) isRead() bool { return w.Shelf == opencode.Flat || w.Shelf == opencode.Native }
-
 func (x *checkup) entryAt(at place) (opencode.Entry, bool) {
 	for _, layer := range x.layers {
 		for _, entry := range opencode.Entries(layer.Config) {
@@ -44,11 +42,11 @@ func (x *checkup) checkEntries() {
 	for _, layer := range x.layers {
 		x.checkShelves(layer)
 		for _, entry := range opencode.Entries(layer.Config) {
-			if w := (fileEntry{entry, layer.Path}); w.isRead() {
-				byName[entry.Key()] = append(byName[entry.Key()], w)
+			if entry.Shelf.IsRead() {
+				byName[entry.Key()] = append(byName[entry.Key()], fileEntry{entry, layer.Path})
 			}
 			if _, python := legacy.RecogniseEntry(entry); python && !x.explained[entry.Key()] {
-				stale.add(layer.Path, entry.Key())
+				stale.add(layer.Path, entry.Key(), place{})
 			}
 		}
 	}
@@ -69,14 +67,14 @@ func (x *checkup) checkShelves(layer opencode.Layer) {
 	var unread groups[opencode.Shelf]
 	ours := false
 	for _, entry := range opencode.Entries(layer.Config) {
-		if !(fileEntry{Entry: entry}).isRead() {
-			unread.add(entry.Shelf, entry.Key())
+		if !entry.Shelf.IsRead() {
+			unread.add(entry.Shelf, entry.Key(), place{File: layer.Path, Line: layer.Config.Get(entry.Shelf.Path()...).Line()})
 			_, named := access.Ours(entry.Key())
-			ours, x.explained[entry.Key()] = ours || named, x.explained[entry.Key()] || !x.runs(entry.Key())
+			ours, x.explained[entry.Key()] = ours || named, x.explained[entry.Key()] || !x.setups.Runs(entry.Key())
 		}
 	}
 	for _, shelf := range unread.causes {
-		at, why := place{File: layer.Path, Line: layer.Config.Get(shelf.Path()...).Line()}, `OpenCode does not read "mcpServers"`
+		at, why := unread.first[shelf], `OpenCode does not read "mcpServers"`
 		if shelf == opencode.Lost {
 			why = `"enabled" makes OpenCode take mcp.servers itself for a server`
 		}
@@ -94,10 +92,6 @@ func (x *checkup) checkShelves(layer opencode.Layer) {
 			}
 		}
 	}
-}
-
-func (x *checkup) runs(name string) bool {
-	return slices.ContainsFunc(x.setups, func(s *opencode.Setup) bool { return access.Runs(s, name) })
 }
 
 func (x *checkup) reportStale(file string, names []string, byName map[string][]fileEntry) {
@@ -162,7 +156,7 @@ func (x *checkup) checkSwitch(entries []fileEntry) {
 }
 
 func (x *checkup) checkFields(entry fileEntry) {
-	if !x.runs(entry.Key()) {
+	if !x.setups.Runs(entry.Key()) {
 		return
 	}
 	for _, slip := range [][2]string{{"env", `Call it "environment".`}, {"args", `Put them in the "command" list.`}} {

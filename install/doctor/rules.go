@@ -24,7 +24,6 @@ func (x *checkup) checkRules() {
 		x.checkUnreadBlocks(layer)
 	}
 	var dead groups[deadCause]
-	first := map[deadCause]place{}
 	for _, setup := range x.setups {
 		lists := x.ruleLists(setup)
 		for _, rule := range slices.Concat(lists...) {
@@ -32,9 +31,7 @@ func (x *checkup) checkRules() {
 			if cause.why, cause.fix = whyDead(setup, rule); cause.why == "" || x.reported(rule.Source) {
 				continue
 			}
-			if dead.add(cause, "`"+rule.String()+"`"); len(dead.names[cause]) == 1 {
-				first[cause] = rule.Source
-			}
+			dead.add(cause, "`"+rule.String()+"`", rule.Source)
 		}
 		for _, rules := range lists {
 			x.checkShadows(slices.DeleteFunc(slices.Clone(rules), func(r permissions.Rule) bool {
@@ -44,7 +41,7 @@ func (x *checkup) checkRules() {
 		}
 	}
 	for _, cause := range dead.causes {
-		x.report(finding.RuleDead.WithFix(cause.fix), first[cause], "nothing comes of %s: %s", phrase.List(dead.names[cause]), cause.why)
+		x.report(finding.RuleDead.WithFix(cause.fix), dead.first[cause], "nothing comes of %s: %s", phrase.List(dead.names[cause]), cause.why)
 	}
 }
 
@@ -117,7 +114,7 @@ func (x *checkup) checkShadows(rules permissions.Rules) {
 			refined := rule.Effect == permissions.Allow && later.Action == rule.Action && later.Resource == rule.Resource
 			if later.Effect != rule.Effect && later.Source.File == rule.Source.File && !refined && !x.reported(rule.Source) {
 				rule.Action = permissions.Key(rule.Action)
-				shadowed.add(later, "`"+rule.String()+"`")
+				shadowed.add(later, "`"+rule.String()+"`", rule.Source)
 			}
 			break
 		}

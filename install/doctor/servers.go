@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -121,7 +120,6 @@ func (x *checkup) startable(all []*serverCheck) (rest []*serverCheck) {
 		ours          bool
 	}
 	var missing groups[cause]
-	first := map[cause]place{}
 	for _, t := range all {
 		if t.entry.Value.Get("type").Text() != "local" {
 			rest = append(rest, t)
@@ -138,16 +136,14 @@ func (x *checkup) startable(all []*serverCheck) (rest []*serverCheck) {
 		_, serves := launch.Parse(t.target.Command)
 		// As written, since a placeholder may stand for a secret.
 		c := cause{append(t.entry.Command(), "")[0], t.at.File, access.IsOurs(t.entry) || x.isWrapper(t) && serves}
-		if missing.add(c, t.Name); len(missing.names[c]) == 1 {
-			first[c] = t.at
-		}
+		missing.add(c, t.Name, t.at)
 	}
 	for _, c := range missing.causes {
 		fix := "Install it, correct the command, or switch the entry off."
 		if c.ours {
 			fix = x.offerFix(c.file, fix)
 		}
-		x.report(finding.CommandMissing.WithFix(fix), first[c], "there is no program %q to start %s", c.program, phrase.List(missing.names[c]))
+		x.report(finding.CommandMissing.WithFix(fix), missing.first[c], "there is no program %q to start %s", c.program, phrase.List(missing.names[c]))
 	}
 	return rest
 }
@@ -168,25 +164,18 @@ func (t *serverCheck) run(ctx context.Context, limit time.Duration) {
 
 func (x *checkup) reportFailures(tried []*serverCheck) {
 	var failed groups[string]
-	first := map[string]place{}
 	for _, t := range tried {
 		if errors.Is(t.err, mcpclient.ErrNeedsLogin) && !t.entry.Value.Get("oauth").Is(false) && t.entry.Value.Get("headers").Len() == 0 {
 			x.report(finding.NotChecked.WithFix("If OpenCode shows it as failed too, run `opencode mcp auth`."), t.at, "could not check %s, which wants a login that only OpenCode holds", t.Name)
 		} else if t.err != nil {
-			why := x.masked(t, t.err.Error())
-			if failed.add(why, t.Name); len(failed.names[why]) == 1 {
-				first[why] = t.at
-			}
+			why := opencode.Masked(t.err.Error(), t.entry.Value, x.env, filepath.Dir(t.at.File))
+			failed.add(why, t.Name, t.at)
 		}
 	}
 	for _, why := range failed.causes {
-		x.report(finding.ServerFailed.WithFix("Correct the entry, or run its command by hand to see more. --timeout allows a slow one more time."), first[why],
-			"the handshake with %s failed: %s", phrase.List(failed.names[why]), strings.Join(strings.Fields(why), " "))
+		x.report(finding.ServerFailed.WithFix("Correct the entry, or run its command by hand to see more. --timeout allows a slow one more time."), failed.first[why],
+			"the handshake with %s failed: %s", phrase.List(failed.names[why]), phrase.OneLine(why))
 	}
-}
-
-func (x *checkup) masked(t *serverCheck, text string) string {
-	return opencode.Masked(text, t.entry.Value, x.env, filepath.Dir(t.at.File))
 }
 
 func (x *checkup) checkTools(t *serverCheck) {
@@ -195,7 +184,7 @@ func (x *checkup) checkTools(t *serverCheck) {
 			"%s speaks only the older SSE transport, which OpenCode 2 does not", t.Name)
 	}
 	if server, named := access.Ours(t.Name); named {
-		if lacking := without(server.ToolNames(t.toolset), t.Tools); lacking != nil {
+		if lacking := without(server.ToolNames(t.toolset), t.Tools); len(lacking) > 0 {
 			x.report(finding.ServerOutdated, t.at, "%s is not this version of Pantheon: it lacks %s", t.Name, phrase.List(lacking))
 		}
 		return
@@ -209,11 +198,6 @@ func (x *checkup) checkTools(t *serverCheck) {
 	}
 }
 
-func without(names, others []string) (rest []string) {
-	for _, name := range names {
-		if !slices.Contains(others, name) {
-			rest = append(rest, name)
-		}
-	}
-	return rest
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }

@@ -20,12 +20,9 @@ func (x *checkup) checkService(ctx context.Context) {
 		return
 	}
 	var entries groups[string]
-	first := map[string]place{}
 	for _, t := range x.serverChecks() {
 		if url := install.ServiceURL(t.entry); url != "" && access.IsOurs(t.entry) {
-			if entries.add(url, t.Name); len(entries.names[url]) == 1 {
-				first[url] = t.at
-			}
+			entries.add(url, t.Name, t.at)
 		}
 	}
 	for _, url := range entries.causes {
@@ -34,7 +31,7 @@ func (x *checkup) checkService(ctx context.Context) {
 			x.checkRoots(state)
 			continue
 		}
-		x.report(kind, first[url], "%s cannot work: %v", phrase.List(entries.names[url]), problem)
+		x.report(kind, entries.first[url], "%s cannot work: %v", phrase.List(entries.names[url]), problem)
 		for _, name := range entries.names[url] {
 			x.explained[name] = true
 		}

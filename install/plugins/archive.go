@@ -26,6 +26,7 @@ import (
 	"github.com/pantheon/pantheon/internal/mcp/mcpclient"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/sys/process"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/redact"
 	"github.com/pantheon/pantheon/internal/text/textfile"
 )
@@ -56,7 +57,7 @@ func (j *Job) fetchPackage(ctx context.Context, name, version, registry string) 
 		ctx, cancel := context.WithTimeout(ctx, fetchLimit)
 		defer cancel()
 		if err := process.Run(ctx, cmd); err != nil {
-			return fmt.Errorf("%w: %.300s", err, strings.Join(strings.Fields(said.String()), " "))
+			return fmt.Errorf("%w: %.300s", err, phrase.OneLine(said.String()))
 		}
 		packed, err := os.ReadDir(dir)
 		if err != nil || len(packed) != 1 {

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -207,17 +206,11 @@ func (c content) copy(name, to string) error {
 	if target, err := c.root.Readlink(name); err == nil {
 		return os.Symlink(target, to)
 	}
-	in, err := c.root.Open(name)
+	data, err := c.root.ReadFile(name)
 	if err != nil {
 		return err
 	}
-	defer in.Close()
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, c.mode(name))
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
+	return os.WriteFile(to, data, c.mode(name))
 }
 
 func (c content) mode(name string) fs.FileMode {

@@ -17,6 +17,7 @@ import (
 	"github.com/pantheon/pantheon/internal/sys/git"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/redact"
 )
 
@@ -140,7 +141,7 @@ func (j *Job) fetch(ctx context.Context, s source, commit, below string) (fetche
 	defer cancel()
 	head, err := clone(ctx, repositoryIn(j.env(), dir), s.URL, cmp.Or(commit, s.Ref, "HEAD"), below)
 	if err != nil {
-		said := strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), s.URL, s.String())), " ")
+		said := phrase.OneLine(strings.ReplaceAll(err.Error(), s.URL, s.String()))
 		return fetched{}, finding.CloneFailed.Newf("cannot clone %s: %s", s, said)
 	}
 	return fetched{dir, head, s.String()}, nil

@@ -37,9 +37,6 @@ func TestOptionsSurviveTheCommandLine(t *testing.T) {
 	if options != (tool.Options{ProjectDB: "c", GlobalDB: "b"}) || !slices.Equal(others, []string{"--agent", "zeus", "--toolset"}) {
 		t.Errorf("got %+v and %v", options, others)
 	}
-	if again, _ := New(Program, "persistence").WithOptions(options).Options(); again != options {
-		t.Errorf("got %+v", again)
-	}
 	if !command.NamesPantheon() || !command.Serves("pantheon-persistence") || command.Serves("pantheon-memory") {
 		t.Errorf("%+v is not recognised", command)
 	}

@@ -19,6 +19,9 @@ type Place struct {
 	Variable string
 }
 
+// AgentFolders are those of a config folder that hold agents.
+var AgentFolders = [...]string{"agent", "agents", "mode", "modes"}
+
 // ConfigsIn are the two config files of a folder, in load order.
 func ConfigsIn(dir string) []Place {
 	return []Place{{File: filepath.Join(dir, "opencode.json")}, {File: filepath.Join(dir, "opencode.jsonc")}}
@@ -146,7 +149,7 @@ func (l *Loader) config(file string, data []byte) Layer {
 }
 
 func (l *Loader) agents(dir string) (layers []Layer) {
-	for _, kind := range []string{"agent", "agents", "mode", "modes"} {
+	for _, kind := range AgentFolders {
 		primary := strings.HasPrefix(kind, "mode")
 		names, err := l.Files.List(filepath.Join(dir, kind))
 		if err != nil {

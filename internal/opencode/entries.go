@@ -20,6 +20,9 @@ const (
 	Lost                 // mcp.servers.<name>, beside a stray "enabled"
 )
 
+// IsRead reports whether the hosts find servers on the shelf.
+func (s Shelf) IsRead() bool { return s == Flat || s == Native }
+
 // Path is the keys that lead to the shelf.
 func (s Shelf) Path() []string {
 	switch s {

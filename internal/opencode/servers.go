@@ -20,7 +20,7 @@ func (s Server) Defined() bool { return !s.OnlySwitch() }
 func (s *Setup) mergeServers(g *generation, layer Layer) {
 	chosen := map[string]Entry{}
 	for _, entry := range Entries(layer.Config) {
-		if entry.Shelf != Flat && entry.Shelf != Native {
+		if !entry.Shelf.IsRead() {
 			continue
 		}
 		if reason, fatal := g.refuses(entry); reason != "" {
@@ -40,19 +40,20 @@ func (s *Setup) mergeServers(g *generation, layer Layer) {
 	}
 }
 
-func (e Entry) bareSwitch() bool {
+// BareSwitch reports whether the entry is just "enabled", which OpenCode 1 takes for a server of another file.
+func BareSwitch(e Entry) bool {
 	return e.Value.Get("enabled").Kind() == jsonc.Bool && e.OnlySwitch() && e.Value.Get("type").Text() == ""
 }
 
-// lacks says what every host misses in an entry, if anything.
-func (e Entry) lacks() string {
-	_, isList := e.Value.Get("command").Strings()
-	switch kind := e.Value.Get("type").Text(); {
+// Lacks says what every host misses in an entry, if anything.
+func Lacks(entry *jsonc.Node) string {
+	_, isList := entry.Get("command").Strings()
+	switch kind := entry.Get("type").Text(); {
 	case kind != "local" && kind != "remote":
 		return `needs "type": "local" or "remote"`
 	case kind == "local" && !isList:
 		return `needs "command" as a list of strings`
-	case kind == "remote" && e.Value.Get("url").Kind() != jsonc.String:
+	case kind == "remote" && entry.Get("url").Kind() != jsonc.String:
 		return `needs a "url"`
 	}
 	return ""

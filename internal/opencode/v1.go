@@ -170,10 +170,10 @@ func mergedFields(earlier, later *jsonc.Node) *jsonc.Node {
 
 func refusesV1(entry Entry) (reason string, fatal bool) {
 	hasSwitch := entry.Value.Get("enabled").Kind() == jsonc.Bool
-	if entry.bareSwitch() {
+	if BareSwitch(entry) {
 		return "", false
 	}
-	if reason = entry.lacks(); reason == "" && entry.Shelf == Native && !hasSwitch && entry.Value.Get("timeout").Kind() == jsonc.Number {
+	if reason = Lacks(entry.Value); reason == "" && entry.Shelf == Native && !hasSwitch && entry.Value.Get("timeout").Kind() == jsonc.Number {
 		reason = `needs "timeout" as an object under mcp.servers`
 	}
 	return reason, entry.Shelf == Flat && !hasSwitch

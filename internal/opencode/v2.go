@@ -104,10 +104,10 @@ func serverV2(_, later Entry) (Entry, bool) {
 }
 
 func refusesV2(entry Entry) (reason string, fatal bool) {
-	if entry.bareSwitch() {
+	if BareSwitch(entry) {
 		return "has only a switch, which OpenCode 2 ignores", false
 	}
-	if reason = entry.lacks(); reason == "" && entry.Shelf == Flat && entry.Value.Get("timeout").Kind() == jsonc.Object {
+	if reason = Lacks(entry.Value); reason == "" && entry.Shelf == Flat && entry.Value.Get("timeout").Kind() == jsonc.Object {
 		reason = `needs "timeout" as a number outside mcp.servers`
 	}
 	return reason, false

@@ -55,7 +55,7 @@ func (t *team) settle(run Run) error {
 	if int(h.Host) != run.hostVersion {
 		return fmt.Errorf("the service now runs OpenCode %s", h.Version)
 	}
-	session, err := h.Settle(t.lifetime, run.session)
+	session, err := h.PreventResume(t.lifetime, run.session)
 	if err != nil {
 		return err
 	}

@@ -161,11 +161,11 @@ func (s *Server) Prompt(ctx context.Context, agent, text string) (string, error)
 	return last.text, err
 }
 
-// Settle keeps work that a dying host left in a session from being resumed, as
+// PreventResume keeps work that a dying host left in a session from being resumed, as
 // V2's background service would do when it next starts. It returns the session
 // that now holds the conversation, or "" when none does.
-func (s *Server) Settle(ctx context.Context, session string) (string, error) {
-	return s.host.settle(ctx, session)
+func (s *Server) PreventResume(ctx context.Context, session string) (string, error) {
+	return s.host.preventResume(ctx, session)
 }
 
 // family is a session followed by those of its subagents, at any depth.

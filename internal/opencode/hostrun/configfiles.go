@@ -45,7 +45,7 @@ func configPlaces(env paths.Env) (dirs, files []string) {
 func Fingerprint(env paths.Env) string {
 	dirs, files := configPlaces(env)
 	for _, dir := range dirs {
-		for _, folder := range []string{"agent", "agents", "mode", "modes"} {
+		for _, folder := range opencode.AgentFolders {
 			names, _ := opencode.Disk{}.List(filepath.Join(dir, folder)) // what we cannot list, nor can the host
 			for _, name := range names {
 				files = append(files, filepath.Join(dir, folder, name))

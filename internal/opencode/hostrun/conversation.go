@@ -79,7 +79,7 @@ func (c *Conversation) Delegate(ctx context.Context, agent string) (*Conversatio
 
 // begin runs a session in the background, and waits for its first turn.
 func (p *Probe) begin(ctx context.Context, run func(marker string) error) (*Conversation, error) {
-	servers, err := p.settledServers(ctx)
+	servers, err := p.startedServers(ctx)
 	if err != nil {
 		return nil, err
 	}

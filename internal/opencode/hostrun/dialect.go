@@ -24,8 +24,8 @@ type dialect interface {
 	// callFailed reports whether the host recorded a recent tool call as an error.
 	callFailed(ctx context.Context, id, callID string) (bool, error)
 	interrupt(ctx context.Context, id string) error
-	// settle is Server.Settle.
-	settle(ctx context.Context, id string) (string, error)
+	// preventResume is Server.PreventResume.
+	preventResume(ctx context.Context, id string) (string, error)
 
 	// prompts lists what the host is waiting for a person to answer.
 	prompts(ctx context.Context) ([]Prompt, error)

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -91,14 +90,4 @@ func TestAConfigThatTheUserEditedDuringAProbeIsKept(t *testing.T) {
 	if Fingerprint(env) == fingerprint {
 		t.Error("the fingerprint missed the edit")
 	}
-}
-
-func FuzzReadDiagnostic(f *testing.F) {
-	f.Add("a \"b\" c=d", ` kind=x path="" =`)
-	f.Fuzz(func(t *testing.T, message, noise string) {
-		readDiagnostic(noise)
-		if got := readDiagnostic("level=WARN message=" + strconv.Quote(message) + " kind=x"); got != (Diagnostic{Level: "WARN", Message: message, Detail: "kind=x"}) {
-			t.Errorf("got %+v", got)
-		}
-	})
 }

@@ -68,8 +68,8 @@ func (p *Probe) Close() error {
 	return errors.Join(p.before.restore(), os.RemoveAll(p.scratch))
 }
 
-// settledServers is MCPServers without its wait on every call.
-func (p *Probe) settledServers(ctx context.Context) (_ []MCPServer, err error) {
+// startedServers is MCPServers without its wait on every call.
+func (p *Probe) startedServers(ctx context.Context) (_ []MCPServer, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.servers == nil {
@@ -115,3 +115,6 @@ func (p *Probe) offer(ctx context.Context, parent, agent string) (Offer, error) 
 	}
 	return c.Offer, nil
 }
+
+// LogDir holds the host's log, which is the only place where V2 says what it skipped in a config.
+func (p *Probe) LogDir() string { return filepath.Join(p.scratch, "data", "opencode", "log") }

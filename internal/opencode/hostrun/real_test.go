@@ -124,10 +124,6 @@ func TestAProbeSeesWhatAgentsCanDoAndLeavesNoTrace(t *testing.T) {
 			t.Error(err)
 		}
 
-		diagnostics := must(probe.Diagnostics(ctx))(t)
-		if !slices.ContainsFunc(diagnostics, func(d hostrun.Diagnostic) bool { return d.File == env.Abs("opencode.jsonc") && d.Path != "" }) {
-			t.Errorf("diagnostics %+v", diagnostics)
-		}
 		if err := probe.Close(); err != nil {
 			t.Error(err)
 		}

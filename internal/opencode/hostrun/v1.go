@@ -98,8 +98,8 @@ func (h v1) interrupt(ctx context.Context, id string) error {
 	return err
 }
 
-// settle has nothing to do: V1 never resumes.
-func (v1) settle(_ context.Context, id string) (string, error) { return id, nil }
+// preventResume has nothing to do: V1 never resumes.
+func (v1) preventResume(_ context.Context, id string) (string, error) { return id, nil }
 
 func (h v1) prompts(ctx context.Context) ([]Prompt, error) {
 	asked, err := h.get(ctx, "/permission")

@@ -148,9 +148,9 @@ func (h v2) interrupt(ctx context.Context, id string) error {
 	return err
 }
 
-// settle replaces the session by a copy. V2 marks a session while it works, and
+// preventResume replaces the session by a copy. V2 marks a session while it works, and
 // an interrupt clears that mark only in the process that set it.
-func (h v2) settle(ctx context.Context, id string) (string, error) {
+func (h v2) preventResume(ctx context.Context, id string) (string, error) {
 	// Without a copy, the work must still not resume.
 	fork, _ := h.post(ctx, "/api/session/"+id+"/fork", object{})
 	_, err := h.send(ctx, http.MethodDelete, "/api/session/"+id, nil)

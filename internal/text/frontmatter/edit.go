@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
 // Bytes is the file as it now stands, in UTF-8.
@@ -94,4 +96,15 @@ func (d *Document) span(key string) (from, to int) {
 		to--
 	}
 	return from, to
+}
+
+// Word is text as a YAML scalar. It leaves out the quotes only where every YAML reader sees the same text.
+func Word(text string) string {
+	isLetter := func(r rune) bool { return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' }
+	special := func(r rune) bool { return !isLetter(r) && !strings.ContainsRune("0123456789_-./#", r) }
+	reserved := []string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+	if text == "" || !isLetter(rune(text[0])) || strings.ContainsFunc(text, special) || slices.Contains(reserved, strings.ToLower(text)) {
+		return jsonc.NewString(text).JSON()
+	}
+	return text
 }
