@@ -4,12 +4,17 @@
 package install
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/allowlist"
+	"github.com/pantheon/pantheon/internal/install/catalog"
+	"github.com/pantheon/pantheon/internal/install/entries"
+	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/install/roster"
+	"github.com/pantheon/pantheon/internal/install/rules"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -33,35 +38,38 @@ func Install(plan *Plan, options Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	first := w.Lock.Choices == nil
-	w.reportLostLock()
-	w.earlier = maps.Clone(w.Lock.Agents)
-	w.choose(options)
-	if options.Transport != nil && w.Lock.Choices.NoMCP {
-		return nil, errors.New("--transport changes the server entries, which --no-mcp leaves alone; add --no-mcp=false")
-	}
-	roster := rosterOptions{chooseBuiltin: first && options.Builtin == nil, replace: options.Force && options.Builtin != nil}
-	err = w.refreshAgents(roster, func() error {
-		if !w.Lock.Choices.NoMCP {
-			if err := w.registerServers(options); err != nil {
-				return err
-			}
-		}
-		w.findForeign(first)
-		return w.writePackFiles()
-	})
+	first, earlier := w.Lock.Choices == nil, maps.Clone(w.Lock.Agents)
+	reportLostLock(w.state)
+	choose(w.state, options)
+	team, err := roster.Load(w.state, roster.Options{ChooseBuiltin: first && options.Builtin == nil, Replace: options.Force && options.Builtin != nil})
 	if err != nil {
 		return nil, err
 	}
-	w.reportChoices(first, options)
-	w.reportOriginals()
+	if err := team.WriteCopies(); err != nil {
+		return nil, err
+	}
+	if err := entries.Register(w.state, entries.Options{Invoked: options.Invoked, Force: options.Force, TransportGiven: options.Transport != nil}); err != nil {
+		return nil, err
+	}
+	entries.NoteForeign(w.state, first)
+	if err := team.WritePackFiles(); err != nil {
+		return nil, err
+	}
+	if err := w.writeRules(team); err != nil {
+		return nil, err
+	}
+	reportChoices(w.state, first, options)
+	team.ReportOriginals()
 	if err := w.Save(); err != nil {
 		return nil, err
 	}
 	if changes := w.Changes(); len(w.Steps) == 0 && len(changes) > 0 {
 		w.Did("updated", "%s", w.Scope.Env.Short(changes[0].Path))
 	}
-	w.Review()
+	setups := w.state.OnMachine()
+	review(team, w.written, setups)
+	reportOpened(team, earlier, setups)
+	reviewMachine(team, w.written, setups)
 	return w, nil
 }
 
@@ -72,49 +80,49 @@ func Check(plan *Plan) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.pinned = true
-	first := w.Lock.isEmpty()
-	if first {
-		w.Lock.Choices = &Choices{}
-	}
-	err = w.refreshAgents(rosterOptions{}, func() error {
-		if first && !slices.ContainsFunc(w.Agents, func(a *Agent) bool { return a.Managed }) {
-			w.Lock.Choices = nil
-		} else if w.Lock.Choices != nil {
-			w.findForeign(first)
-		}
-		return nil
-	})
+	team, err := roster.Recorded(w.state)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.Save(); err != nil {
+	first := w.state.IsNew()
+	if first && slices.ContainsFunc(team.Agents, func(a *roster.Agent) bool { return a.Managed }) {
+		w.Lock.Choices = &Choices{}
+	}
+	if err := team.WriteCopies(); err != nil {
 		return nil, err
 	}
-	w.Review()
+	if w.Lock.Choices != nil {
+		entries.NoteForeign(w.state, first)
+	}
+	if err := w.writeRules(team); err != nil {
+		return nil, err
+	}
+	if _, err := w.state.WriteConfigs(); err != nil {
+		return nil, err
+	}
+	review(team, w.written, w.state.Alone())
 	return w, nil
 }
 
 // reportLostLock knows an earlier install by an entry and its top-level denies.
-func (w *Workspace) reportLostLock() {
-	b := w.main.block(ruleKeys[w.Form()])
-	installed := slices.ContainsFunc(w.Entries(string(resourceServer)), func(e Entry) bool { return slices.Contains(e.Command(), "serve") })
-	if w.Lock.isEmpty() && installed && len(without(wildcards(permissions.Deny, ourServers()), b.staying())) == 0 {
-		w.Report(finding.LockMissing.At(w.Scope.LockPath(), 0, "was missing, so the rules of the earlier install count as yours: they limit new grants, and uninstall leaves them"))
+func reportLostLock(state *owned.State) {
+	installed := slices.ContainsFunc(state.Entries(string(catalog.Resources)), func(e Entry) bool { return slices.Contains(e.Command(), "serve") })
+	if state.IsNew() && installed && rules.ClosesServers(state) {
+		state.Report(finding.LockMissing.At(state.Scope.LockPath(), 0, "was missing, so the rules of the earlier install count as yours: they limit new grants, and uninstall leaves them"))
 	}
 }
 
-func (w *Workspace) choose(options Options) {
-	choices := w.Lock.choices()
+func choose(state *owned.State, options Options) {
+	choices := state.Choices()
 	override(&choices.Builtin, options.Builtin)
 	override(&choices.Form, options.Form)
 	override(&choices.NoMCP, options.NoMCP)
 	override(&choices.Toolset, options.Toolset)
 	override(&choices.Transport, options.Transport)
 	if override(&choices.Pack, options.Pack); options.Pack != nil && choices.Pack != "" {
-		choices.Pack = planning.Rel(w.Scope, w.Scope.Env.Abs(choices.Pack))
+		choices.Pack = planning.Rel(state.Scope, state.Scope.Env.Abs(choices.Pack))
 	}
-	w.Lock.Choices = &choices
+	state.Lock.Choices = &choices
 }
 
 func override[T any](choice, given *T) {
@@ -123,19 +131,19 @@ func override[T any](choice, given *T) {
 	}
 }
 
-func (w *Workspace) reportChoices(first bool, options Options) {
+func reportChoices(state *owned.State, first bool, options Options) {
 	if first {
 		grant := `"agent": {"build": {"permission": {"pantheon-memory_memory_search": "allow"}}}`
-		if w.Form() == permissions.V2 {
+		if !state.Form().Keyed {
 			grant = `"agents": {"build": {"permissions": [{"action": "pantheon-memory_memory_search", "resource": "*", "effect": "allow"}]}}`
 		}
-		w.Report(finding.ClosedByDefault.New("the five servers' tools are closed to build, plan, general and every agent without " + allowlistKey).
+		state.Report(finding.ClosedByDefault.New("the five servers' tools are closed to build, plan, general and every agent without " + allowlist.Key).
 			WithFix("To open a tool to one: " + grant))
 	}
-	if first && options.Builtin == nil && !w.Lock.Choices.Builtin {
-		w.Report(finding.BuiltinOff.Newf("your own agents declare %s, so the %d built-in ones are left out; --builtin adds them", allowlistKey, len(builtinNames())))
+	if first && options.Builtin == nil && !state.Lock.Choices.Builtin {
+		state.Report(finding.BuiltinOff.Newf("your own agents declare %s, so the %d built-in ones are left out; --builtin adds them", allowlist.Key, len(roster.BuiltinNames())))
 	}
-	if w.Lock.Choices.NoMCP && options.NoMCP == nil {
-		w.Report(finding.NoMCP.New("server entries are left alone, as chosen before; --no-mcp=false registers them"))
+	if state.Lock.Choices.NoMCP && options.NoMCP == nil {
+		state.Report(finding.NoMCP.New("server entries are left alone, as chosen before; --no-mcp=false registers them"))
 	}
 }

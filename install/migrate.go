@@ -4,7 +4,11 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/entries"
+	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/install/roster"
+	"github.com/pantheon/pantheon/internal/install/rules"
 	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/legacy"
@@ -79,7 +83,7 @@ func Migrate(plan *Plan, options MigrateOptions) (*Migration, error) {
 		m.suggestHealing(after)
 	case !options.KeepPython:
 		m.reportAccess(migrate.Compare(before, after))
-		reportLeftovers(m.Plan, pythonIn(before))
+		entries.ReportLeftovers(m.Plan, pythonIn(before))
 	}
 	if options.KeepPython {
 		m.reportMissingScripts(pythonIn(after))
@@ -89,7 +93,7 @@ func Migrate(plan *Plan, options MigrateOptions) (*Migration, error) {
 
 func hasV2Rules(file migrate.File) bool {
 	agent := opencode.AgentLayer(file.Name, file.Agent, file.Data).Agent
-	return agent.Document != nil && agent.Fields.Get(ruleKeys[permissions.V2]) != nil
+	return agent.Document != nil && agent.Fields.Get(opencode.ListForm.RulesKey) != nil
 }
 
 // withNewConfig converts agent files that have no config beside them. OpenCode 1
@@ -135,7 +139,7 @@ func (m *Migration) files() ([]migrate.File, error) {
 			return []migrate.File{{Name: file, Data: data}}, err
 		}
 	}
-	lock, err := readLock(m.Plan)
+	lock, err := owned.ReadLock(m.Plan)
 	if err != nil {
 		return nil, err
 	}
@@ -200,31 +204,72 @@ func (m *Migration) run(files []migrate.File) (result migrate.Result, err error)
 
 // write plans the result. Where the scope has rules of ours, it migrates once more without them.
 func (m *Migration) write(result *migrate.Result) error {
-	save := func(files []migrate.File) error {
-		for _, file := range files {
-			if err := m.Write(file.Name, file.Data, "migrated"); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 	if m.standsAlone() || m.options.To == 0 && m.options.KeepPython {
-		return save(result.Files)
+		return m.save(result.Files)
 	}
-	return reinstall(m.Plan, m.options.To, func() error {
-		files, err := m.files()
-		if err != nil {
+	state, err := owned.Open(m.Plan)
+	if err != nil {
+		return err
+	}
+	if err := liftRules(state); err != nil {
+		return err
+	}
+	files, err := m.files()
+	if err != nil {
+		return err
+	}
+	theirs, err := m.run(files)
+	if err != nil {
+		return err
+	}
+	if m.heals() {
+		result.Notes = theirs.Notes
+	}
+	if err := m.save(theirs.Files); err != nil || state.IsNew() {
+		return err
+	}
+	return putRulesBack(state, m.options.To)
+}
+
+func (m *Migration) save(files []migrate.File) error {
+	for _, file := range files {
+		if err := m.Write(file.Name, file.Data, "migrated"); err != nil {
 			return err
 		}
-		theirs, err := m.run(files)
-		if err != nil {
+	}
+	return nil
+}
+
+// liftRules leaves the plan's configs with none of our rules in them.
+func liftRules(state *owned.State) error {
+	if lifted, err := rules.Remove(state, nil); err != nil || !lifted {
+		return err
+	}
+	for _, config := range state.Layers {
+		if err := state.Write(config.Path, config.Bytes(), "servers and rules"); err != nil {
 			return err
 		}
-		if m.heals() {
-			result.Notes = theirs.Notes
+	}
+	return nil
+}
+
+// putRulesBack keeps the lock true. to is the form that the configs have now; 0 when that has not changed.
+func putRulesBack(state *owned.State, to permissions.Host) error {
+	for _, config := range state.Layers {
+		if err := state.Reread(config); err != nil {
+			return err
 		}
-		return save(theirs.Files)
-	})
+	}
+	if to != 0 && state.Lock.Choices != nil {
+		state.Lock.Choices.Form = to
+	}
+	steps := len(state.Steps)
+	if _, err := rules.Write(roster.Installed(state)); err != nil {
+		return err
+	}
+	// To the user these rules were there all along.
+	state.Steps = state.Steps[:steps]
+	return state.Save()
 }
 
 // pythonIn are the Python servers in the configs that may change.

@@ -3,46 +3,51 @@ package install
 import (
 	"context"
 
+	"github.com/pantheon/pantheon/internal/install/allowlist"
+	"github.com/pantheon/pantheon/internal/install/entries"
+	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/install/roster"
+	"github.com/pantheon/pantheon/internal/install/rules"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/permissions"
 )
 
 // The released names of what lies in internal/install. Each is described there.
 type (
-	BackedUp = planning.BackedUp
-	Backup   = planning.Backup
-	Change   = planning.Change
-	Plan     = planning.Plan
-	Refusal  = planning.Refusal
-	Scope    = planning.Scope
-	Step     = planning.Step
+	BackedUp     = planning.BackedUp
+	Access       = owned.Access
+	AddedServer  = owned.AddedServer
+	Choices      = owned.Choices
+	Config       = owned.Config
+	Entry        = owned.Entry
+	File         = owned.File
+	HostRecord   = owned.HostRecord
+	Lock         = owned.Lock
+	Origin       = owned.Origin
+	PluginRecord = owned.PluginRecord
+	Agent        = roster.Summary
+	Allowlist    = allowlist.List
+	Drift        = rules.Drift
+	Backup       = planning.Backup
+	Change       = planning.Change
+	Plan         = planning.Plan
+	Refusal      = planning.Refusal
+	Scope        = planning.Scope
+	Step         = planning.Step
 )
 
-// Backups are the user's readable backups, newest first.
-func Backups(env paths.Env) ([]Backup, error) { return planning.Backups(env) }
-
-// GlobalScope is OpenCode's global config folder.
-func GlobalScope(env paths.Env) (Scope, error) { return planning.GlobalScope(env) }
-
-// ProjectScope is the nearest project upward, else the working directory.
+func Backups(env paths.Env) ([]Backup, error)   { return planning.Backups(env) }
+func GlobalScope(env paths.Env) (Scope, error)  { return planning.GlobalScope(env) }
 func ProjectScope(env paths.Env) (Scope, error) { return planning.ProjectScope(env) }
-
-// ScopeOf is the scope of the folder in which a config lies.
-func ScopeOf(env paths.Env, file string) Scope { return planning.ScopeOf(env, file) }
-
-// Interrupted reports whether a command is changing files now, or was killed while it did.
-func Interrupted(env paths.Env) bool { return planning.Interrupted(env) }
-
-// NewPlan starts an empty plan over the disk.
-func NewPlan(scope Scope) *Plan { return planning.NewPlan(scope) }
-
-// NewPlanOver starts an empty plan over other files.
+func ScopeOf(env paths.Env, file string) Scope  { return planning.ScopeOf(env, file) }
+func Interrupted(env paths.Env) bool            { return planning.Interrupted(env) }
+func NewPlan(scope Scope) *Plan                 { return planning.NewPlan(scope) }
 func NewPlanOver(scope Scope, source opencode.Files) *Plan {
 	return planning.NewPlanOver(scope, source)
 }
-
-// Run builds a plan and applies it.
 func Run(ctx context.Context, env paths.Env, command string, build func() (*Plan, error)) (*Plan, error) {
 	return planning.Run(ctx, env, command, build)
 }
@@ -50,4 +55,31 @@ func Run(ctx context.Context, env paths.Env, command string, build func() (*Plan
 // Restoring builds, for Run, the inverse of a backup.
 func Restoring(env paths.Env, id string, force bool) func() (*Plan, error) {
 	return planning.Restoring(env, id, force)
+}
+
+const (
+	Builtin = owned.Builtin
+	HTTP    = owned.HTTP
+	InPlace = owned.InPlace
+	Plugin  = owned.Plugin
+	Source  = owned.Source
+)
+
+func ServiceURL(e opencode.Entry) string { return owned.ServiceURL(e) }
+
+func (w *Workspace) AddEntry(name string, build func(opencode.Shelf) *jsonc.Node) error {
+	return entries.Add(w.state, name, build)
+}
+func (w *Workspace) Config(path string) (*Config, error) { return w.state.Config(path) }
+func (w *Workspace) Eject(name string, force bool) (string, error) {
+	return roster.Eject(w.state, name, force)
+}
+func (w *Workspace) Entries(name string) []Entry { return w.state.Entries(name) }
+func (w *Workspace) Form() permissions.Host      { return w.state.Form().Host }
+func (w *Workspace) Main() *Config               { return w.state.Main }
+func (w *Workspace) RemoveEntry(name string)     { entries.Remove(w.state, name) }
+func (w *Workspace) Save() error                 { return w.state.Save() }
+func (w *Workspace) SourceFolder() string        { return roster.SourceFolder(w.state) }
+func (w *Workspace) SyncFiles(owner string, files []File) error {
+	return w.state.SyncFiles(owner, files)
 }

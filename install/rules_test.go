@@ -203,14 +203,3 @@ func TestInstallWithoutItsLockChangesNoRule(t *testing.T) {
 		s.wantSettled()
 	})
 }
-
-func TestRuleTextRoundTrips(t *testing.T) {
-	for _, action := range []string{"bash", "read *", "", `"`, "`a`"} {
-		for _, resource := range []string{"*", "", "git push *", `"x" y`} {
-			rule := permissions.Rule{Action: action, Resource: resource, Effect: permissions.Ask}
-			if got, ok := parseRuleText(ruleText(rule)); !ok || got != rule {
-				t.Errorf("%q gave %+v", ruleText(rule), got)
-			}
-		}
-	}
-}

@@ -4,21 +4,22 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/install/roster"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // DefaultScope is the project when it has an OpenCode config or agents, else the global one.
 func DefaultScope(env paths.Env) (Scope, error) {
-	if root, found := env.FindProject(); found {
-		if project := (Scope{Env: env, Root: root}); inUse(project) {
-			return project, nil
-		}
+	scopes, err := env.Scopes(inUse, env.Dir)
+	if len(scopes) == 0 {
+		return Scope{}, err
 	}
-	return GlobalScope(env)
+	return Scope(scopes[0]), nil
 }
 
-func inUse(s Scope) bool {
+func inUse(scope paths.Scope) bool {
+	s := Scope(scope)
 	marks := append(planning.ConfigFiles(s), s.LockPath(), planning.HostPath(s, "agents"), planning.HostPath(s, "agent"))
-	return slices.ContainsFunc(marks, paths.Exists) || sourceFolder(s, opencode.Disk{}) != ""
+	return slices.ContainsFunc(marks, paths.Exists) || roster.DefaultFolder(s, opencode.Disk{}) != ""
 }

@@ -6,7 +6,10 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/entries"
+	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/install/rules"
 	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/phrase"
@@ -19,7 +22,7 @@ func Uninstall(plan *Plan) error {
 	if err != nil {
 		return err
 	}
-	if w.Lock.isEmpty() {
+	if w.state.IsNew() {
 		w.Report(finding.NotInstalled.At(w.Scope.LockPath(), 0, "does not exist, so Pantheon has nothing to remove here").
 			WithFix("--project and --global choose where to look."))
 		return nil
@@ -31,20 +34,20 @@ func Uninstall(plan *Plan) error {
 		return err
 	}
 	// As stdio entries they have again what they had from the user.
-	if _, err := w.leaveService(launch.Program, false); err != nil {
+	if _, err := entries.LeaveService(w.state, launch.Program, false); err != nil {
 		return err
 	}
-	for _, config := range w.layers {
-		for _, name := range slices.Sorted(maps.Keys(config.record.Entries)) {
+	for _, config := range w.state.Layers {
+		for _, name := range slices.Sorted(maps.Keys(owned.EntriesOf(config))) {
 			w.RemoveEntry(name)
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(w.Lock.Files)) {
-		if err := w.removeFile(file); err != nil {
+		if err := w.state.RemoveFile(file); err != nil {
 			return err
 		}
 	}
-	w.Lock = &Lock{Folders: w.Lock.Folders, Configs: map[string]*configRecord{}}
+	w.state.Forget()
 	w.reportData()
 	return w.Save()
 }
@@ -53,15 +56,15 @@ func Uninstall(plan *Plan) error {
 func (w *Workspace) removeRules() error {
 	released := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(w.Lock.Agents)) {
-		file := w.copyPath(name)
-		if data, _ := w.Read(file); data == nil || len(w.Lock.Agents[name].Own) == 0 || w.isUntouched(file) {
+		file := w.state.CopyPath(name)
+		if data, _ := w.Read(file); data == nil || len(w.Lock.Agents[name].Own) == 0 || w.state.IsUntouched(file) {
 			continue
 		}
 		released[name] = true
-		w.Report(finding.RulesKept.At(w.main.Path, 0, "keeps "+name+"'s rules for the host's own tools, since its file stays"))
+		w.Report(finding.RulesKept.At(w.state.Main.Path, 0, "keeps "+name+"'s rules for the host's own tools, since its file stays"))
 	}
-	edit, err := w.undoRules(released)
-	if err == nil && len(edit.blocks) > 0 {
+	removed, err := rules.Remove(w.state, released)
+	if removed {
 		w.Did("removed", "Pantheon's rules")
 	}
 	return err

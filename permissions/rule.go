@@ -106,3 +106,14 @@ func (rules Rules) add(rule Rule) Rules {
 	same := func(r Rule) bool { return r.Action == rule.Action && r.Resource == rule.Resource }
 	return append(slices.DeleteFunc(rules, same), rule)
 }
+
+// Same reports whether two rules say the same, wherever they are written.
+func (r Rule) Same(other Rule) bool {
+	r.Source = other.Source
+	return r == other
+}
+
+// Without returns the rules that others do not have.
+func (rules Rules) Without(others Rules) Rules {
+	return slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool { return slices.ContainsFunc(others, rule.Same) })
+}

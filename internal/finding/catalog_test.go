@@ -112,7 +112,7 @@ func TestEveryCodeIsDeclaredOnceAndRaised(t *testing.T) {
 
 func TestAFindingKeepsItsKind(t *testing.T) {
 	f := AccessExceeds.Atf("a.json", 3, "gives %s", "more").WithFix("Narrow it.")
-	if want := (Finding{"access-exceeds", Warning, "gives more", "a.json", 3, "Narrow it."}); f != want {
+	if want := (Finding{"access-exceeds", Warning, "gives more", "a.json", 3, "Narrow it.", ""}); f != want {
 		t.Errorf("got %#v", f)
 	}
 	if !errors.Is(fmt.Errorf("wrapped: %w", f), AccessExceeds) || f.Is(AccessShort) {

@@ -4,6 +4,7 @@ package finding
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Severity says whether a finding fails the command.
@@ -24,6 +25,8 @@ type Finding struct {
 	File     string   `json:"file"`
 	Line     int      `json:"line"`
 	Fix      string   `json:"fix"`
+
+	subjects string // one on each line, since findings are compared with ==
 }
 
 // Error reads `file:line: message`, so that a finding can also end a command.
@@ -51,6 +54,15 @@ func (f Finding) WithSeverity(severity Severity) Finding {
 	f.Severity = severity
 	return f
 }
+
+// About is the finding, marked as concerning these agents, servers or actions.
+func (f Finding) About(subjects ...string) Finding {
+	f.subjects = strings.Join(subjects, "\n")
+	return f
+}
+
+// Subjects are those given to About.
+func (f Finding) Subjects() []string { return strings.Split(f.subjects, "\n") }
 
 // Checked is the finding as `permissions check` and `doctor` weigh it.
 func (f Finding) Checked() Finding {

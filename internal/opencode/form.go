@@ -71,6 +71,14 @@ func FormIn(config *jsonc.Node) *Form {
 // ReadBy reports whether a host takes rules in this form.
 func (f *Form) ReadBy(host permissions.Host) bool { return host >= f.Host }
 
+// AllRules are those of the items, as written.
+func (f *Form) AllRules(file string, items ...*jsonc.Item) (rules permissions.Rules) {
+	for _, item := range items {
+		rules = append(rules, f.Rules(file, item)...)
+	}
+	return rules
+}
+
 // Holder is a key under which a config has agents, and the form that they take there.
 type Holder struct {
 	Key  string

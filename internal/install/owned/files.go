@@ -1,0 +1,154 @@
+package owned
+
+import (
+	"bytes"
+	"cmp"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
+)
+
+// File is a whole file that Pantheon installs.
+type File struct {
+	Path string
+	Data []byte // nil keeps one that is installed as it is
+	Mode fs.FileMode
+	// Noun counts it in the output: agent, skill, plugin or file. With "" it is not counted.
+	Noun string
+	// Force replaces a file of the user's.
+	Force bool
+}
+
+type fileRecord struct {
+	Owner  string `json:"owner"`
+	Digest string `json:"digest"`
+	Noun   string `json:"kind,omitempty"`
+	// Replaced identifies, among the backups, a file of the user's that was there.
+	Replaced string `json:"replaced,omitempty"`
+}
+
+// textDigest does not see line ends, which a checkout may change.
+func textDigest(data []byte) string {
+	const length = 16
+	if data == nil {
+		return ""
+	}
+	return planning.Digest(append([]byte{}, WithLF(data)...))[:length]
+}
+
+// WithLF is text with Unix line ends.
+func WithLF(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) }
+
+// SameText is planning.SameFile but for line ends.
+func SameText(a, b []byte) bool {
+	return planning.SameFile(a, b) || a != nil && b != nil && bytes.Equal(WithLF(a), WithLF(b))
+}
+
+// IsUntouched reports whether a file is one of ours, as we wrote it.
+func (s *State) IsUntouched(path string) bool {
+	record, ours := s.Lock.Files[s.Rel(path)]
+	data, err := s.Read(path)
+	return ours && err == nil && textDigest(data) == record.Digest
+}
+
+// SyncFiles makes these the files of an owner, and removes its others.
+// A file that the user wrote or edited is kept and reported.
+func (s *State) SyncFiles(owner string, files []File) error {
+	wanted := map[string]bool{}
+	for _, file := range files {
+		wanted[s.Rel(file.Path)] = true
+		if err := s.putFile(owner, file); err != nil {
+			return err
+		}
+	}
+	for _, rel := range slices.Sorted(maps.Keys(s.Lock.Files)) {
+		if s.Lock.Files[rel].Owner == owner && !wanted[rel] {
+			if err := s.RemoveFile(rel); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *State) putFile(owner string, file File) error {
+	rel := s.Rel(file.Path)
+	record, ours := s.Lock.Files[rel]
+	old, err := s.Read(file.Path)
+	if err != nil || file.Data == nil {
+		return err
+	}
+	verb := ""
+	switch {
+	case old == nil:
+		verb = "added"
+	case ours && record.Owner != owner:
+		s.Report(keptFile(file.Path, "belongs to "+record.Owner+", so it is kept", ""))
+		return nil
+	case SameText(old, file.Data):
+	case s.IsUntouched(file.Path):
+		verb = "updated"
+	case file.Force:
+		verb, record.Replaced = "replaced", textDigest(old)
+	case !ours:
+		s.Report(keptFile(file.Path, "is yours, so it is kept", "To get Pantheon's, remove it and install again."))
+		return nil
+	default:
+		if record.Digest != textDigest(file.Data) {
+			s.Report(keptFile(file.Path, "has your edits, so it is not updated", "To get the new text, remove it and install again."))
+		}
+		return nil
+	}
+	s.Lock.Files[rel] = fileRecord{owner, textDigest(file.Data), file.Noun, record.Replaced}
+	if verb == "" {
+		return nil
+	}
+	planning.Count(s.Plan, verb, file.Noun)
+	return s.WriteMode(file.Path, file.Data, cmp.Or(file.Mode, 0o644), cmp.Or(file.Noun, owner))
+}
+
+func keptFile(path, message, fix string) finding.Finding {
+	return finding.FileKept.At(path, 0, message).WithFix(fix)
+}
+
+// RemoveFile takes back a file of the lock, unless the user has edited it.
+func (s *State) RemoveFile(rel string) error {
+	path, record := planning.Abs(s.Scope, rel), s.Lock.Files[rel]
+	untouched := s.IsUntouched(path)
+	delete(s.Lock.Files, rel)
+	data, err := s.Read(path)
+	if err != nil || data == nil {
+		return err
+	}
+	if !untouched {
+		s.Report(keptFile(path, "has your edits, so it is kept", ""))
+		return nil
+	}
+	former := s.FromBackups(path, record.Replaced, func(old []byte) bool { return textDigest(old) == record.Replaced })
+	switch _, notLink := os.Readlink(path); {
+	case former != nil:
+		planning.Count(s.Plan, "restored", record.Noun)
+	case notLink == nil:
+		s.Report(keptFile(path, "is a link of yours, so it is kept", ""))
+		return nil
+	default:
+		planning.Count(s.Plan, "removed", record.Noun)
+	}
+	return s.Write(path, former, cmp.Or(record.Noun, record.Owner))
+}
+
+// FromBackups is the newest saved version of a file that holds what --force replaced, or nil.
+func (s *State) FromBackups(path, replaced string, holds func([]byte) bool) []byte {
+	if replaced == "" {
+		return nil
+	}
+	old := planning.Saved(s.Scope.Env, path, holds)
+	if old == nil {
+		s.Report(finding.NoBackup.At(path, 0, "what --force replaced here is in no backup on this machine, so it cannot be brought back"))
+	}
+	return old
+}

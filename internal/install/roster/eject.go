@@ -1,0 +1,32 @@
+package roster
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+
+	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/owned"
+	"github.com/pantheon/pantheon/internal/text/suggest"
+)
+
+// Eject copies a built-in agent to the source folder, where it is the user's to edit, and returns the file.
+func Eject(state *owned.State, name string, force bool) (string, error) {
+	data := BuiltinText(name)
+	if data == nil {
+		return "", fmt.Errorf("there is no built-in agent %q%s", name, cmp.Or(suggest.Hint(name, BuiltinNames()), "; `pantheon agents list` shows them"))
+	}
+	file := filepath.Join(cmp.Or(SourceFolder(state), filepath.Join(state.Scope.Root, ".pantheon")), "agents", name+".md")
+	old, err := state.Read(file)
+	if err != nil || owned.SameText(old, data) {
+		return file, err
+	}
+	if old != nil && !force {
+		return "", finding.FileExists.At(file, 0, "exists already")
+	}
+	if copied, _ := state.Read(state.CopyPath(name)); copied != nil && !state.IsUntouched(state.CopyPath(name)) {
+		state.Report(finding.FileKept.At(state.CopyPath(name), 0, "has your edits, and its text wins over the ejected file's").WithFix("Move your edits over, then remove it."))
+	}
+	state.Did("ejected", "%s to %s", name, state.Scope.Env.Short(file))
+	return file, state.Write(file, data, "an agent to edit")
+}

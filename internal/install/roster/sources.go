@@ -1,0 +1,129 @@
+package roster
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/allowlist"
+	"github.com/pantheon/pantheon/internal/install/owned"
+	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/pack"
+)
+
+// DefaultFolder is where the scope's own agents are written by default, or "".
+func DefaultFolder(s planning.Scope, files opencode.Files) string {
+	own := filepath.Join(s.Root, ".pantheon")
+	// One that cannot be read must stop the install: taken for none, its agents would give way to the built-in ones.
+	if names, err := files.List(filepath.Join(own, "agents")); len(names) > 0 || err != nil {
+		return own
+	}
+	// Many projects have a src/agents; only a checkout of the original declares mcp_tools there.
+	checkout := filepath.Join(s.Root, "src")
+	names, _ := files.List(filepath.Join(checkout, "agents"))
+	for _, name := range names {
+		if !isAgentFile(name) {
+			continue
+		}
+		if data, _ := files.Read(filepath.Join(checkout, "agents", name)); allowlist.IsMentioned(data) {
+			return checkout
+		}
+	}
+	return ""
+}
+
+// isAgentFile passes over the hidden files that editors and macOS leave.
+func isAgentFile(name string) bool {
+	return strings.EqualFold(path.Ext(name), ".md") && !strings.HasPrefix(path.Base(name), ".")
+}
+
+// SourceFolder holds the scope's own agents/, skills/ and routing.yml; "" when there is none.
+func SourceFolder(state *owned.State) string {
+	if named := state.Choices().Pack; named != "" {
+		return planning.Abs(state.Scope, named)
+	}
+	return DefaultFolder(state.Scope, state.Plan)
+}
+
+// builtinAgent is nil for a name that the pack lacks.
+func (r *Roster) builtinAgent(name string) *Agent {
+	if data := BuiltinText(name); data != nil {
+		return r.sourceAgent(name, "", owned.Builtin, data)
+	}
+	return nil
+}
+
+// BuiltinText is nil for a name that the pack lacks.
+func BuiltinText(name string) []byte {
+	data, _ := fs.ReadFile(pack.FS(), "agents/"+name+".md")
+	return data
+}
+
+// BuiltinNames are those of the pack's agents.
+func BuiltinNames() (names []string) {
+	files, _ := fs.Glob(pack.FS(), "agents/*.md") // the pattern is valid
+	for _, file := range files {
+		names = append(names, agentName(path.Base(file)))
+	}
+	return names
+}
+
+func (r *Roster) recordedAgents(origin owned.Origin) (agents []*Agent) {
+	for name, record := range r.Lock.Agents {
+		if record.Origin == origin {
+			agents = append(agents, r.recordedAgent(name))
+		}
+	}
+	return agents
+}
+
+func (r *Roster) sourceAgents() (agents []*Agent, err error) {
+	folder, named := SourceFolder(r.State), r.Choices().Pack
+	if folder == "" {
+		return nil, nil
+	}
+	names, err := r.List(filepath.Join(folder, "agents"))
+	names = slices.DeleteFunc(names, func(name string) bool { return !isAgentFile(name) })
+	if err == nil && len(names) == 0 && named != "" {
+		err = finding.PackMissing.At(folder, 0, "the pack has no agents/*.md")
+	}
+	fileOf := map[string]string{}
+	for _, name := range names {
+		file := filepath.Join(folder, "agents", filepath.FromSlash(name))
+		if twin, taken := fileOf[agentName(name)]; taken {
+			r.Report(finding.AgentTwice.At(twin, 0, "is not used, since "+name+" is the agent "+agentName(name)+" too"))
+		}
+		fileOf[agentName(name)] = file
+		data, err := r.Read(file)
+		if err != nil {
+			agents = append(agents, r.unreadableAgent(agentName(name), file, owned.Source, opencode.FrontmatterProblem(file, err)))
+		} else if agent := r.sourceAgent(agentName(name), file, owned.Source, data); agent != nil && data != nil {
+			agents = append(agents, agent)
+		}
+	}
+	return agents, err
+}
+
+// agentName also drops the .agent that the oldest packs put in file names.
+func agentName(file string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(file, path.Ext(file)), ".agent")
+}
+
+// hostAgents are the files in the host's agent folders, but for our untouched copies.
+func (r *Roster) hostAgents() (agents []*Agent, err error) {
+	for _, layer := range r.Loader.Load([]opencode.Place{{AgentsIn: r.Scope.HostDir()}}) {
+		var problem finding.Finding
+		switch {
+		case layer.Agent == nil && errors.As(layer.Err, &problem):
+			return nil, problem
+		case !r.IsUntouched(layer.Path):
+			agents = append(agents, r.hostAgent(layer))
+		}
+	}
+	return agents, nil
+}
