@@ -3,6 +3,8 @@
 package launch
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/mcp/tool"
@@ -127,4 +129,13 @@ func (c Command) Options() (options tool.Options, others []string) {
 		}
 	}
 	return options, others
+}
+
+// WithOptions gives each flag its value in the options.
+func (c Command) WithOptions(options tool.Options) Command {
+	fields := Fields(&options)
+	for _, flag := range slices.Sorted(maps.Keys(fields)) {
+		c = c.With(flag, *fields[flag])
+	}
+	return c
 }
