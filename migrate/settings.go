@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
@@ -80,10 +81,9 @@ func (c *converter) renaming(from, to string) func(*jsonc.Node) {
 }
 
 func (c *converter) settingsToV2(root *jsonc.Node) int {
-	c.loseAll(root, c.ignored(), "logLevel", "server", "layout")
-	c.loseAll(root.Get("compaction"), c.ignored(), "prune", "tail_turns")
-	c.loseAll(root.Get("experimental"), c.ignored(),
-		"disable_paste_summary", "batch_tool", "openTelemetry", "primary_tools", "continue_loop_on_deny")
+	for _, keys := range opencode.DroppedByV2 {
+		c.loseAll(root.Get(keys[:len(keys)-1]...), c.ignored(), keys[len(keys)-1])
+	}
 	return changes(root,
 		c.renaming("snapshot", "snapshots"), c.renaming("attachment", "media"), c.updateToV2, c.shareToV2,
 		c.compactionToV2, c.depthToV2, c.timeoutToV2, skillsToV2, defaultModelToV2,

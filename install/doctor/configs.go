@@ -125,10 +125,7 @@ func expectedSetting(key string) (string, []jsonc.Kind) {
 
 // droppedByV2 are the paths of valid V1 settings for which V2 only writes a line to its log.
 func droppedByV2(config *jsonc.Node) (all [][]string) {
-	for path := range strings.FieldsSeq("logLevel server subagent_depth layout compaction.prune compaction.tail_turns experimental.disable_paste_summary " +
-		"experimental.batch_tool experimental.openTelemetry experimental.primary_tools experimental.continue_loop_on_deny") {
-		all = append(all, strings.Split(path, "."))
-	}
+	all = append(slices.Clone(opencode.DroppedByV2), []string{"subagent_depth"})
 	for _, provider := range config.Get("provider").Members() {
 		all = append(all, []string{"provider", provider.Key(), "whitelist"}, []string{"provider", provider.Key(), "blacklist"})
 	}

@@ -150,10 +150,7 @@ func (a *app) storeMemory(ctx context.Context, cmd *cli.Command, store *memories
 		return err
 	}
 	if a.json {
-		return a.printJSON(struct {
-			memories.Stored
-			DryRun bool `json:"dry_run,omitempty"`
-		}{stored, cmd.Bool("dry-run")})
+		return a.printResult(cmd, stored)
 	}
 	verb := "Stored"
 	if stored.Replaced {
@@ -174,8 +171,7 @@ func (a *app) forgetMemories(ctx context.Context, cmd *cli.Command, store *memor
 	report := struct {
 		Deleted int             `json:"deleted"`
 		Entry   *memories.Entry `json:"entry,omitempty"`
-		DryRun  bool            `json:"dry_run,omitempty"`
-	}{Deleted: 1, DryRun: cmd.Bool("dry-run")}
+	}{Deleted: 1}
 	id, err := strconv.ParseInt(cmd.Args().First(), 10, 64)
 	switch {
 	case expired:
@@ -191,7 +187,7 @@ func (a *app) forgetMemories(ctx context.Context, cmd *cli.Command, store *memor
 		return err
 	}
 	if a.json {
-		return a.printJSON(report)
+		return a.printResult(cmd, report)
 	}
 	a.out.Printf("%s %s\n", didOrWould(cmd, "Forgot"), memories.Count(report.Deleted))
 	if report.Entry != nil {
@@ -206,10 +202,7 @@ func (a *app) repairMemories(ctx context.Context, cmd *cli.Command, store *memor
 		return err
 	}
 	if a.json {
-		return a.printJSON(struct {
-			Indexed int64 `json:"indexed"`
-			DryRun  bool  `json:"dry_run,omitempty"`
-		}{indexed, cmd.Bool("dry-run")})
+		return a.printResult(cmd, map[string]int64{"indexed": indexed})
 	}
 	a.out.Printf("%s the search indexes of %s\n", didOrWould(cmd, "Rebuilt"), memories.Count(int(indexed)))
 	return nil

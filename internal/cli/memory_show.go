@@ -80,9 +80,7 @@ func (a *app) listMemories(ctx context.Context, cmd *cli.Command, store *memorie
 		return err
 	}
 	if a.json {
-		return a.printJSON(struct {
-			Entries []memories.Entry `json:"entries"`
-		}{entries})
+		return a.printJSON(map[string][]memories.Entry{"entries": entries})
 	}
 	var rows [][]string
 	for _, entry := range entries {

@@ -74,11 +74,10 @@ func (a *app) saveExport(cmd *cli.Command, path string, text []byte, count int) 
 		}
 	}
 	if a.json {
-		return a.printJSON(struct {
+		return a.printResult(cmd, struct {
 			Exported int    `json:"exported"`
 			File     string `json:"file"`
-			DryRun   bool   `json:"dry_run,omitempty"`
-		}{count, path, cmd.Bool("dry-run")})
+		}{count, path})
 	}
 	a.out.Printf("%s %s to %s\n", didOrWould(cmd, "Exported"), memories.Count(count), a.env.Short(path))
 	return nil
@@ -113,11 +112,7 @@ func (a *app) importMemories(ctx context.Context, cmd *cli.Command, store *memor
 		}
 	}
 	if a.json {
-		err := a.printJSON(struct {
-			Sources []importedSource `json:"sources"`
-			DryRun  bool             `json:"dry_run,omitempty"`
-		}{reports, cmd.Bool("dry-run")})
-		if err != nil {
+		if err := a.printResult(cmd, map[string][]importedSource{"sources": reports}); err != nil {
 			return err
 		}
 	} else if len(sources) == 0 {

@@ -1,7 +1,11 @@
 package cli
 
 import (
+	"encoding/json"
 	"path/filepath"
+
+	"github.com/tidwall/sjson"
+	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/text/terminal"
@@ -56,4 +60,18 @@ func (a *app) printListing(member string, items any, rows [][]string, none, next
 		}
 	}
 	return nil
+}
+
+// printResult is printJSON for a command that changes something, whose dry run says that it is one.
+func (a *app) printResult(cmd *cli.Command, document any) error {
+	if cmd.Bool("dry-run") {
+		document = withDryRun(document, true)
+	}
+	return a.printJSON(document)
+}
+
+func withDryRun(document any, dryRun bool) json.RawMessage {
+	encoded, _ := json.Marshal(document) // our own plain types always encode
+	encoded, _ = sjson.SetBytes(encoded, "dry_run", dryRun)
+	return encoded
 }

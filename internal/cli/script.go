@@ -71,7 +71,6 @@ func (s shortPaths) Display(path string) string { return s.app.env.Short(path) }
 type scriptListing struct {
 	Folder  string            `json:"folder"`
 	Scripts []codemode.Script `json:"scripts"`
-	DryRun  bool              `json:"dry_run,omitempty"`
 }
 
 func (a *app) listScripts(_ context.Context, _ *cli.Command, folder codemode.Folder) error {
@@ -145,7 +144,7 @@ func (a *app) revokeScripts(_ context.Context, cmd *cli.Command, folder codemode
 
 func (a *app) reportScripts(cmd *cli.Command, folder codemode.Folder, scripts []codemode.Script, done, next string) error {
 	if a.json {
-		return a.printJSON(scriptListing{folder.Dir, scripts, cmd.Bool("dry-run")})
+		return a.printResult(cmd, scriptListing{folder.Dir, scripts})
 	}
 	if cmd.Bool("dry-run") {
 		done, next = "Would "+cmd.Name, "Nothing was changed. Run it again without --dry-run."

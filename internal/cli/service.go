@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"os"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/sjson"
 	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/install"
@@ -141,9 +139,7 @@ func span(cmd *cli.Command, flag string) (time.Duration, error) {
 // reportChange ends a command that changed the service's state, or with --dry-run would have.
 func (a *app) reportChange(cmd *cli.Command, document any, summary, next string) error {
 	if a.json {
-		encoded, _ := json.Marshal(document) // our own plain types always encode
-		encoded, _ = sjson.SetBytes(encoded, "dry_run", cmd.Bool("dry-run"))
-		return a.printJSON(json.RawMessage(encoded))
+		return a.printJSON(withDryRun(document, cmd.Bool("dry-run")))
 	}
 	if cmd.Bool("dry-run") {
 		a.out.Printf("Dry run, nothing was changed: %s\n", summary)

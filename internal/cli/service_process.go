@@ -121,9 +121,7 @@ func (a *app) stopService(ctx context.Context, cmd *cli.Command, state servicest
 	if stopped {
 		summary = "Stopped the service."
 	}
-	return a.reportChange(cmd, struct {
-		Stopped bool `json:"stopped"`
-	}{stopped}, summary, "")
+	return a.reportChange(cmd, map[string]bool{"stopped": stopped}, summary, "")
 }
 
 type serviceStatus struct {

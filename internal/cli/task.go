@@ -72,7 +72,7 @@ func (a *app) createTask(ctx context.Context, cmd *cli.Command, state servicesta
 		return err
 	}
 	if cmd.Bool("dry-run") {
-		return a.reportTask(task, true, fmt.Sprintf("Would queue a task for %s in %s. Nothing was changed.", task.Agent, a.env.Short(task.Root)))
+		return a.reportTask(cmd, task, fmt.Sprintf("Would queue a task for %s in %s. Nothing was changed.", task.Agent, a.env.Short(task.Root)))
 	}
 	store, err := team.OpenStore(ctx, state)
 	if err != nil {
@@ -86,7 +86,7 @@ func (a *app) createTask(ctx context.Context, cmd *cli.Command, state servicesta
 	if !serviceRuns(state) {
 		next = "It waits for the service: run `pantheon service start`."
 	}
-	return a.reportTask(task, false, fmt.Sprintf("Queued %s for %s.\n%s", task.ID, task.Agent, next))
+	return a.reportTask(cmd, task, fmt.Sprintf("Queued %s for %s.\n%s", task.ID, task.Agent, next))
 }
 
 func serviceRuns(state servicestate.Folder) bool {
@@ -131,12 +131,9 @@ func (a *app) taskRequest(cmd *cli.Command, state servicestate.Folder) (r team.R
 	return r, nil
 }
 
-func (a *app) reportTask(task team.Run, dryRun bool, text string) error {
+func (a *app) reportTask(cmd *cli.Command, task team.Run, text string) error {
 	if a.json {
-		return a.printJSON(struct {
-			team.Run
-			DryRun bool `json:"dry_run,omitempty"`
-		}{task.Masked(), dryRun})
+		return a.printResult(cmd, task.Masked())
 	}
 	a.out.Printf("%s\n", text)
 	return nil

@@ -108,10 +108,10 @@ func (a *app) printTask(task *openTask) {
 
 func (a *app) cancelTask(ctx context.Context, cmd *cli.Command, task *openTask) error {
 	if task.State.Final() {
-		return a.reportTask(task.Run, cmd.Bool("dry-run"), fmt.Sprintf("%s has already ended: %s.", task.ID, task.State))
+		return a.reportTask(cmd, task.Run, fmt.Sprintf("%s has already ended: %s.", task.ID, task.State))
 	}
 	if cmd.Bool("dry-run") {
-		return a.reportTask(task.Run, true, fmt.Sprintf("Would cancel %s, which is %s. Nothing was changed.", task.ID, task.State))
+		return a.reportTask(cmd, task.Run, fmt.Sprintf("Would cancel %s, which is %s. Nothing was changed.", task.ID, task.State))
 	}
 	if err := task.store.Cancel(ctx, task.ID); err != nil {
 		return err
@@ -121,5 +121,5 @@ func (a *app) cancelTask(ctx context.Context, cmd *cli.Command, task *openTask) 
 	if err := task.await(ctx); err != nil {
 		return err
 	}
-	return a.reportTask(task.Run, false, fmt.Sprintf("%s is %s: %s.", task.ID, task.State, cmp.Or(task.Error, "it finished first")))
+	return a.reportTask(cmd, task.Run, fmt.Sprintf("%s is %s: %s.", task.ID, task.State, cmp.Or(task.Error, "it finished first")))
 }

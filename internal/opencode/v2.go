@@ -112,3 +112,9 @@ func refusesV2(entry Entry) (reason string, fatal bool) {
 	}
 	return reason, false
 }
+
+// DroppedByV2 are the valid V1 settings that have no equal on V2, which only writes a line to its log for them.
+var DroppedByV2 = [][]string{
+	{"logLevel"}, {"server"}, {"layout"}, {"compaction", "prune"}, {"compaction", "tail_turns"}, {"experimental", "disable_paste_summary"},
+	{"experimental", "batch_tool"}, {"experimental", "openTelemetry"}, {"experimental", "primary_tools"}, {"experimental", "continue_loop_on_deny"},
+}

@@ -23,7 +23,8 @@ func CheckAgent(env paths.Env, name string) error {
 		}
 		table = append(table, setup)
 	}
-	if hasOthersPlugin(env) {
+	dirs, _ := configPlaces(env)
+	if slices.ContainsFunc(filesIn(dirs, "plugin", "plugins"), func(file string) bool { return !strings.HasPrefix(filepath.Base(file), "pantheon-session.") }) {
 		return nil
 	}
 	return noSuchAgent(name, table.Agents())
@@ -32,19 +33,6 @@ func CheckAgent(env paths.Env, name string) error {
 // mayHideAgents holds for a layer that cannot be read, or that names a plugin: one can add agents.
 func mayHideAgents(layer opencode.Layer) bool {
 	return layer.Err != nil || layer.Config.Get("plugin").Len()+layer.Config.Get("plugins").Len() > 0
-}
-
-func hasOthersPlugin(env paths.Env) bool {
-	dirs, _ := configPlaces(env)
-	for _, dir := range dirs {
-		for _, folder := range []string{"plugin", "plugins"} {
-			names, _ := opencode.Disk{}.List(filepath.Join(dir, folder)) // what we cannot list, nor can the host
-			if slices.ContainsFunc(names, func(name string) bool { return !strings.HasPrefix(name, "pantheon-session.") }) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func noSuchAgent(name string, known []string) error {

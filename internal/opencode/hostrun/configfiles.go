@@ -44,14 +44,7 @@ func configPlaces(env paths.Env) (dirs, files []string) {
 // read the old ones can be replaced: V1 never looks again.
 func Fingerprint(env paths.Env) string {
 	dirs, files := configPlaces(env)
-	for _, dir := range dirs {
-		for _, folder := range opencode.AgentFolders {
-			names, _ := opencode.Disk{}.List(filepath.Join(dir, folder)) // what we cannot list, nor can the host
-			for _, name := range names {
-				files = append(files, filepath.Join(dir, folder, name))
-			}
-		}
-	}
+	files = append(files, filesIn(dirs, opencode.AgentFolders[:]...)...)
 	hash := sha256.New()
 	for _, file := range files {
 		if info, err := os.Stat(file); err == nil && !info.IsDir() {
@@ -128,4 +121,17 @@ func onlyGainedSchema(before, now []byte) bool {
 	rest, gained := bytes.CutPrefix(now, []byte("{"+schemaInsertion))
 	body, _ := bytes.CutPrefix(bytes.TrimLeft(before, textfile.BOM+" \t\r\n"), []byte("{"))
 	return gained && bytes.Equal(rest, body)
+}
+
+// filesIn are those below the named folders of each of dirs. What we cannot list, nor can the host.
+func filesIn(dirs []string, folders ...string) (files []string) {
+	for _, dir := range dirs {
+		for _, folder := range folders {
+			names, _ := opencode.Disk{}.List(filepath.Join(dir, folder))
+			for _, name := range names {
+				files = append(files, filepath.Join(dir, folder, name))
+			}
+		}
+	}
+	return files
 }
