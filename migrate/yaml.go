@@ -81,7 +81,7 @@ func (w *yamlWriter) item(out *strings.Builder, it *jsonc.Item, indent string, i
 		out.WriteString(indent + frontmatter.Word(it.Key()) + ":")
 	}
 	if isFlow(it.Value) {
-		out.WriteString(" " + yamlFlow(it.Value) + "\n")
+		out.WriteString(" " + frontmatter.Flow(it.Value) + "\n")
 		return
 	}
 	out.WriteString("\n")
@@ -93,18 +93,4 @@ func (w *yamlWriter) item(out *strings.Builder, it *jsonc.Item, indent string, i
 // isFlow is true for what takes one line: a scalar, an empty container, or a rule.
 func isFlow(value *jsonc.Node) bool {
 	return value.Len() == 0 || value.Len() == 3 && value.Get("effect").Kind() == jsonc.String && value.Get("action") != nil
-}
-
-func yamlFlow(value *jsonc.Node) string {
-	switch {
-	case value.Kind() == jsonc.String:
-		return frontmatter.Word(value.Text())
-	case !isObject(value) || value.Len() == 0:
-		return value.JSON()
-	}
-	var pairs []string
-	for _, it := range value.Items() {
-		pairs = append(pairs, frontmatter.Word(it.Key())+": "+yamlFlow(it.Value))
-	}
-	return "{ " + strings.Join(pairs, ", ") + " }"
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/store/servicestate"
 	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/text/terminal"
 	"github.com/pantheon/pantheon/servers/team"
 )
@@ -57,10 +58,8 @@ func (t *openTask) await(ctx context.Context) (err error) {
 		if !moving {
 			return errNoService
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(taskPollInterval):
+		if err := process.Sleep(ctx, taskPollInterval); err != nil {
+			return err
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/sys/version"
 	"github.com/pantheon/pantheon/internal/text/redact"
 	"github.com/pantheon/pantheon/internal/text/textfile"
@@ -108,12 +109,7 @@ func (a api) awaitLimit(ctx context.Context, giveUp bool) error {
 	if giveUp || time.Until(until) > longestWait {
 		return fmt.Errorf("the rate limit of %s is used up; try again after %s", a.site.Host, until.UTC().Format(time.RFC3339))
 	}
-	select {
-	case <-time.After(time.Until(until)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return process.Sleep(ctx, time.Until(until))
 }
 
 func (a api) send(ctx context.Context, address string) (int, http.Header, []byte, error) {

@@ -57,18 +57,13 @@ func definitionIDs(file string, defs []outline.Def) []entityID {
 	return ids
 }
 
+// definitionEntity redacts, because a constant's signature holds its value.
 func definitionEntity(file string, def outline.Def, id entityID) Entity {
 	language, _ := outline.LanguageOf(file)
 	return Entity{
 		ID: id.String(), FilePath: file, Name: def.Name, Type: string(def.Kind), Language: string(language),
-		StartLine: def.Start, EndLine: def.End, Signature: withoutSecrets(def.Signature), Docstring: withoutSecrets(def.Doc),
+		StartLine: def.Start, EndLine: def.End, Signature: redact.Clean(def.Signature), Docstring: redact.Clean(def.Doc),
 	}
-}
-
-// withoutSecrets is needed because a constant's signature holds its value.
-func withoutSecrets(text string) string {
-	clean, _ := redact.Text(text)
-	return clean
 }
 
 // entityWithoutDefinition describes a Go package or a stand-in.
@@ -80,7 +75,7 @@ func entityWithoutDefinition(n link.Node) Entity {
 	case link.GoPackage:
 		e = Entity{
 			FilePath: path.Dir(n.File.Path), Name: n.File.Package, Type: string(outline.Package), Language: string(outline.Go),
-			Signature: "package " + n.File.Package, Docstring: withoutSecrets(n.File.Defs[0].Doc),
+			Signature: "package " + n.File.Package, Docstring: redact.Clean(n.File.Defs[0].Doc),
 		}
 	}
 	e.ID = newID(e.FilePath, e.Name, e.Type).String()

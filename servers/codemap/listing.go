@@ -85,12 +85,12 @@ func (l *lister) askGit(dir string) bool {
 		return false
 	}
 	// git still lists what it tracks in a folder that has since become a link.
-	real := map[string]bool{}
+	folders := map[string]bool{}
 	for name := range strings.SplitSeq(strings.TrimSuffix(string(out), "\x00"), "\x00") {
 		name = path.Join(dir, name)
 		switch {
-		case name == dir || slices.ContainsFunc(strings.Split(name, "/"), passedOver) || !l.isFolder(path.Dir(name), real):
-		case !isSource(name) && l.isFolder(name, real): // a submodule, or a repository within this one
+		case name == dir || slices.ContainsFunc(strings.Split(name, "/"), passedOver) || !l.isFolder(path.Dir(name), folders):
+		case !isSource(name) && l.isFolder(name, folders): // a submodule, or a repository within this one
 			l.list(name, nil)
 		default:
 			l.add(name)

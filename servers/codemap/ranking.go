@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/text/words"
 	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 
@@ -38,12 +39,12 @@ type ranking struct {
 func newRanking(v *view, query string) ranking {
 	r := ranking{
 		name:     strings.NewReplacer("::", ".", "->", ".", "()", "").Replace(query),
-		squashed: squash(query),
+		squashed: words.Squash(query),
 		ceilings: map[string]float64{},
 	}
 	matched := map[string]float64{}
-	for word := range words(query) {
-		t := term{word: squash(word)}
+	for _, word := range words.Split(query) {
+		t := term{word: words.Squash(word)}
 		if t.stem = stem(t.word); len(r.terms) == mostTerms || slices.ContainsFunc(r.terms, func(other term) bool { return other.stem == t.stem }) {
 			continue
 		}
@@ -123,7 +124,7 @@ func (r ranking) exactness(def outline.Def, qualifiers []string) float64 {
 		tier = 4.1
 	case strings.HasSuffix(def.Name, "."+r.name):
 		tier = 4
-	case r.squashed != "" && (squash(short) == r.squashed || squash(def.Name) == r.squashed):
+	case r.squashed != "" && (words.Squash(short) == r.squashed || words.Squash(def.Name) == r.squashed):
 		tier = 2
 	}
 	if def.Kind == outline.Module {
@@ -135,7 +136,7 @@ func (r ranking) exactness(def outline.Def, qualifiers []string) float64 {
 // scan raises found for each term that text has, and returns the share of its words that are terms.
 func (r ranking) scan(text string, weight float64, found []float64) (covered float64) {
 	count := 0
-	for word := range words(text) {
+	for _, word := range words.Split(text) {
 		best := 0.0
 		for i, t := range r.terms {
 			fit := t.fit(word)
@@ -156,7 +157,7 @@ func (r ranking) wordScore(def outline.Def, found, inPath []float64) (score floa
 	r.scan(strings.TrimSuffix(def.Name, short), ownerWeight, found)
 	r.scan(def.Signature, textWeight, found)
 	r.scan(def.Doc, textWeight, found)
-	squashed, matched, own := squash(short), 0.0, false
+	squashed, matched, own := words.Squash(short), 0.0, false
 	for i, t := range r.terms {
 		weight := max(found[i], t.fit(squashed)*nameWeight)
 		own = own || weight > 0
@@ -175,7 +176,7 @@ func (r ranking) wordScore(def outline.Def, found, inPath []float64) (score floa
 
 // isSecondary reports whether a file is a test or someone else's code.
 func isSecondary(file string) bool {
-	for word := range words(file) {
+	for _, word := range words.Split(file) {
 		switch strings.ToLower(word) {
 		case "test", "tests", "testdata", "spec", "fixtures", "vendor":
 			return true

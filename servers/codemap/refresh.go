@@ -30,7 +30,7 @@ const (
 	mostWorkers       = 8
 	mostErrorFiles    = 10
 	// A file this new may change again within one tick of a coarse clock, so its time is not trusted.
-	settleTime = 2 * time.Second
+	coarsestClock = 2 * time.Second
 )
 
 // refresh is one comparison of the index with the files.
@@ -118,7 +118,7 @@ func (r refresh) compare(files []string, known map[string]record, report *Report
 			report.count(now, false)
 			continue
 		}
-		if time.Since(info.ModTime()).Abs() < settleTime {
+		if time.Since(info.ModTime()).Abs() < coarsestClock {
 			now.modified = 0
 		}
 		changed = append(changed, now)

@@ -47,8 +47,8 @@ func searchableKinds() (kinds []string) {
 	return kinds
 }
 
-// podium keeps the best entities so far. Of equals, the first that was offered stays ahead.
-type podium struct {
+// topN keeps the best entities so far. Of equals, the first that was offered stays ahead.
+type topN struct {
 	kind   outline.Kind
 	limit  int
 	places []place
@@ -61,11 +61,11 @@ type place struct {
 	index int
 }
 
-func (p *podium) takes(score float64) bool {
+func (p *topN) takes(score float64) bool {
 	return score > 0 && (len(p.places) < p.limit || score > p.places[p.limit-1].score)
 }
 
-func (p *podium) offer(v *view, file string, score func(outline.Def) float64) {
+func (p *topN) offer(v *view, file string, score func(outline.Def) float64) {
 	defs := v.Outline(file).Defs
 	for i, def := range defs {
 		if p.kind != "" && def.Kind != p.kind {
@@ -85,7 +85,7 @@ func (p *podium) offer(v *view, file string, score func(outline.Def) float64) {
 // search opens files in the order of the best score that each could hold, and
 // stops at the first that cannot change the result.
 func search(v *view, query string, kind outline.Kind, limit int) []Entity {
-	best := podium{kind: kind, limit: limit}
+	best := topN{kind: kind, limit: limit}
 	rank := newRanking(v, query)
 	for _, file := range slices.SortedFunc(maps.Keys(rank.ceilings), func(a, b string) int {
 		return cmp.Or(cmp.Compare(rank.ceilings[b], rank.ceilings[a]), strings.Compare(a, b))

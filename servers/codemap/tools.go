@@ -29,19 +29,18 @@ type neighborsArgs struct {
 
 // Tools declares code_index, code_query and code_neighbors, which the memory server offers.
 func Tools() []tool.Tool {
-	reads := tool.Hints{ReadOnly: true, Idempotent: true}
 	return []tool.Tool{
 		tool.New(tool.Spec{
 			Name: "code_index", Scope: tool.Operator, Hints: tool.Hints{Idempotent: true},
 			Description: "Bring the project's code map up to date and count its files. code_query and code_neighbors do this by themselves.",
 		}, codeIndex),
 		tool.New(tool.Spec{
-			Name: "code_query", Scope: tool.Read, Hints: reads,
+			Name: "code_query", Scope: tool.Read, Hints: tool.Reads(),
 			Description: "Find definitions by name or words, with file, lines, signature and doc comment. " +
 				"Covers Go, Python, TypeScript, JavaScript, Rust and Java, as the files are now.",
 		}, codeQuery),
 		tool.New(tool.Spec{
-			Name: "code_neighbors", Scope: tool.Read, Hints: reads,
+			Name: "code_neighbors", Scope: tool.Read, Hints: tool.Reads(),
 			Description: "Show what an entity contains, imports, inherits from and (in Go) calls, and what does so to it. " +
 				"Doubtful relations are left out, so a missing one does not prove that code is unused.",
 		}, codeNeighbors),

@@ -11,6 +11,7 @@ import (
 	"zombiezen.com/go/sqlite"
 
 	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/text/words"
 	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 
@@ -51,9 +52,13 @@ func (v *view) Outline(path string) *outline.File {
 	return file
 }
 
-func (v *view) Defining(name string) []string { return v.withTerm(wholeName, squash(name), false) }
+func (v *view) Defining(name string) []string {
+	return v.withTerm(wholeName, words.Squash(name), false)
+}
 
-func (v *view) Mentioning(name string) []string { return v.withTerm(mention, squash(name), false) }
+func (v *view) Mentioning(name string) []string {
+	return v.withTerm(mention, words.Squash(name), false)
+}
 
 // withTerm returns the files that have a term, or one that starts with it.
 func (v *view) withTerm(role byte, term string, prefix bool) []string {

@@ -54,8 +54,8 @@ func entryTools() []tool.Tool {
 		declare(older("memory_update", tool.Operator, destructive, "Change the text, category or importance of a memory."), update),
 		declare(older("memory_delete", tool.Operator, destructive, "Delete a memory. This cannot be undone."), remove),
 		declare(older("memory_link", tool.Operator, tool.Hints{Idempotent: true}, "Record a relation between two memories."), link),
-		declare(older("memory_traverse", tool.Read, readOnly(), "Show the memories that are linked to one."), traverse),
-		declare(older("memory_verify", tool.Read, readOnly(), "Tell by its age whether a memory can still be trusted."), verify),
+		declare(older("memory_traverse", tool.Read, tool.Reads(), "Show the memories that are linked to one."), traverse),
+		declare(older("memory_verify", tool.Read, tool.Reads(), "Tell by its age whether a memory can still be trusted."), verify),
 	}
 }
 

@@ -38,7 +38,7 @@ type olderHit struct {
 
 func searchTool() tool.Tool {
 	return declare(tool.Spec{
-		Name: "memory_search", Scope: tool.Read, Hints: readOnly(),
+		Name: "memory_search", Scope: tool.Read, Hints: tool.Reads(),
 		Description: "Search stored memories by their words, best match first. Any text is a valid query.",
 	}, func(ctx context.Context, call *tool.Call, store *memories.Store, args searchArgs) (tool.Result, error) {
 		search := memories.Search{
@@ -109,7 +109,7 @@ func elsewhere(namespace string, others []memories.NamespaceCount) string {
 
 type recallArgs struct {
 	Key       *string `json:"key" required:"unless-full"`
-	Namespace *string `json:"namespace" desc:"The default one unless given."`
+	Namespace string  `json:"namespace" desc:"The default one unless given."`
 
 	Context  *string `json:"context" toolset:"full" desc:"In place of key: search for this text, and answer with a numbered list."`
 	NResults int     `json:"n_results" toolset:"full" default:"3" desc:"With context: how many, up to 20."`
@@ -117,15 +117,11 @@ type recallArgs struct {
 
 func recallTool() tool.Tool {
 	return declare(tool.Spec{
-		Name: "memory_recall", Scope: tool.Read, Hints: readOnly(),
+		Name: "memory_recall", Scope: tool.Read, Hints: tool.Reads(),
 		Description: "Read one memory by its exact key. Gives null when there is none; memory_search finds by words.",
 	}, func(ctx context.Context, _ *tool.Call, store *memories.Store, args recallArgs) (tool.Result, error) {
-		namespace := ""
-		if args.Namespace != nil {
-			namespace = *args.Namespace
-		}
 		if args.Key != nil && (*args.Key != "" || args.Context == nil) {
-			entry, err := store.Get(ctx, memories.ByKey(namespace, *args.Key))
+			entry, err := store.Get(ctx, memories.ByKey(args.Namespace, *args.Key))
 			if errors.Is(err, memories.ErrNotFound) {
 				return tool.Null(), nil
 			}
@@ -134,8 +130,8 @@ func recallTool() tool.Tool {
 		if args.Context == nil {
 			return tool.Result{}, errors.New("give a key to look up, or a context to search for")
 		}
-		found, err := store.Search(ctx, memories.Search{Query: *args.Context, Namespace: namespace, Limit: clamp(args.NResults, 1, 20), Weighted: true})
-		return tool.Text(numbered(found.Hits)).WithNote(elsewhere(namespace, found.Elsewhere)), err
+		found, err := store.Search(ctx, memories.Search{Query: *args.Context, Namespace: args.Namespace, Limit: clamp(args.NResults, 1, 20), Weighted: true})
+		return tool.Text(numbered(found.Hits)).WithNote(elsewhere(args.Namespace, found.Elsewhere)), err
 	})
 }
 
@@ -158,7 +154,7 @@ type listArgs struct {
 
 func listTool() tool.Tool {
 	return declare(tool.Spec{
-		Name: "memory_list", Scope: tool.Read, Hints: readOnly(),
+		Name: "memory_list", Scope: tool.Read, Hints: tool.Reads(),
 		Description: "List memories, newest first, expired ones included.",
 	}, func(ctx context.Context, _ *tool.Call, store *memories.Store, args listArgs) (tool.Result, error) {
 		entries, err := store.List(ctx, args.Namespace, args.Prefix, clamp(args.Limit, 1, 500))
@@ -171,7 +167,7 @@ func listTool() tool.Tool {
 
 func statsTool() tool.Tool {
 	return declare(tool.Spec{
-		Name: "memory_stats", Scope: tool.Read, Hints: readOnly(),
+		Name: "memory_stats", Scope: tool.Read, Hints: tool.Reads(),
 		Description: "Count memories by namespace, and show the largest and the size of the database.",
 	}, func(ctx context.Context, _ *tool.Call, store *memories.Store, _ struct{}) (tool.Result, error) {
 		stats, err := store.Stats(ctx)

@@ -27,8 +27,6 @@ func Server() tool.Server {
 	}
 }
 
-func readOnly() tool.Hints { return tool.Hints{ReadOnly: true, Idempotent: true} }
-
 // problem is how these tools have always failed: in an ordinary result.
 type problem struct {
 	Error string `json:"error"`

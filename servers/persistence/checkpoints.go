@@ -145,7 +145,7 @@ type getArgs struct {
 
 func contextGet() tool.Tool {
 	return tool.New(tool.Spec{
-		Name: "context_get", Scope: tool.Read, Hints: tool.Hints{ReadOnly: true, Idempotent: true},
+		Name: "context_get", Scope: tool.Read, Hints: tool.Reads(),
 		Description: "Read a checkpoint saved with context_save. Gives null when there is none or it has expired.",
 	}, func(ctx context.Context, call *tool.Call, args getArgs) (tool.Result, error) {
 		var namespaces []string

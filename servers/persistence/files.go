@@ -31,7 +31,7 @@ func locate(call *tool.Call, scope string) (place, error) {
 		path, err := globalPath(call.Env, call.Options)
 		return place{path: path}, err
 	}
-	if named := call.Options.ProjectDB; isAnchored(named) {
+	if named := call.Options.ProjectDB; paths.IsAnchored(named) {
 		return place{path: call.Env.Abs(named)}, nil
 	}
 	project, err := call.Project()
@@ -45,8 +45,6 @@ func locate(call *tool.Call, scope string) (place, error) {
 	return found, err
 }
 
-func isAnchored(path string) bool { return filepath.IsAbs(path) || path != "" && path[0] == '~' }
-
 func globalPath(env paths.Env, options tool.Options) (string, error) {
 	if options.GlobalDB != "" {
 		return filepath.Join(env.Abs(options.GlobalDB), "global.db"), nil
@@ -59,7 +57,7 @@ func globalPath(env paths.Env, options tool.Options) (string, error) {
 // the Python server resolved it from whichever folder it was installed in.
 func projectPlace(env paths.Env, project string, options tool.Options) place {
 	name := options.ProjectDB
-	if isAnchored(name) {
+	if paths.IsAnchored(name) {
 		return place{path: env.Abs(name)}
 	}
 	if name == "" {

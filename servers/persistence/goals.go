@@ -93,7 +93,7 @@ type goalArgs struct {
 
 func goalGet() tool.Tool {
 	return tool.New(tool.Spec{
-		Name: "goal_get", Scope: tool.Read, Hints: tool.Hints{ReadOnly: true, Idempotent: true},
+		Name: "goal_get", Scope: tool.Read, Hints: tool.Reads(),
 		Description: "Read this session's goal, with the goal_id and version that goal_update and goal_done need.",
 	}, func(ctx context.Context, call *tool.Call, args goalArgs) (tool.Result, error) {
 		var c checker

@@ -106,10 +106,7 @@ func (r root) read(name string) (string, error) {
 }
 
 func unreadable(name string, err error) error {
-	if onPath, ok := errors.AsType[*fs.PathError](err); ok {
-		err = onPath.Err
-	}
-	return fmt.Errorf("cannot read %.200q: %w", name, err)
+	return fmt.Errorf("cannot read %.200q: %w", name, paths.Cause(err))
 }
 
 // list gives the sorted entries of a folder without the hidden ones, and nothing for what is no folder.

@@ -91,7 +91,7 @@ func (f *confinedFiles) Resolve(path string) (string, error) {
 	absolute, rooted := f.roots.Expand(path)
 	if !rooted {
 		from := f.env
-		if !filepath.IsAbs(path) && !strings.HasPrefix(filepath.ToSlash(path)+"/", "~/") {
+		if !paths.IsAnchored(path) {
 			var err error
 			if from.Dir, _, err = f.workingDir(); err != nil {
 				return "", err

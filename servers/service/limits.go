@@ -4,7 +4,6 @@ import (
 	"math"
 	"net/http"
 	"strconv"
-	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/time/rate"
@@ -18,11 +17,6 @@ const (
 	leastOverheadPerMinute = 600
 	leastOverheadBurst     = 100
 )
-
-type limits struct {
-	mu      sync.Mutex
-	buckets map[bucket]*rate.Limiter
-}
 
 type bucket struct {
 	client string
@@ -42,23 +36,12 @@ func (r *request) checkRate() *refusal {
 			Burst:             max(leastOverheadBurst, 10*limit.Burst),
 		}
 	}
-	limiter := r.service.limits.limiter(key, limit)
+	stored, _ := r.service.limiters.LoadOrStore(key, rate.NewLimiter(rate.Limit(float64(limit.RequestsPerMinute)/60), limit.Burst))
+	limiter := stored.(*rate.Limiter)
 	if limiter.Allow() {
 		return nil
 	}
 	seconds := max(1, int(math.Ceil((1-limiter.Tokens())/float64(limiter.Limit()))))
 	r.reply.Header().Set("Retry-After", strconv.Itoa(seconds))
 	return refuse(http.StatusTooManyRequests, "past the limit of %d requests a minute; try again in %d s", limit.RequestsPerMinute, seconds)
-}
-
-func (l *limits) limiter(key bucket, limit servicestate.RateLimit) *rate.Limiter {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.buckets == nil {
-		l.buckets = map[bucket]*rate.Limiter{}
-	}
-	if l.buckets[key] == nil {
-		l.buckets[key] = rate.NewLimiter(rate.Limit(float64(limit.RequestsPerMinute)/60), limit.Burst)
-	}
-	return l.buckets[key]
 }

@@ -74,7 +74,7 @@ func Monitor(ctx context.Context, state servicestate.Folder, command func() *exe
 		cmd.Stdout, cmd.Stderr = logFile.File, logFile.File
 		err := runUntil(ctx, cmd)
 		if err == nil || ctx.Err() != nil {
-			return nil //nolint:nilerr // it was asked to end
+			return nil // it was asked to end
 		}
 		if first && cmd.Process == nil {
 			return err
@@ -86,10 +86,8 @@ func Monitor(ctx context.Context, state servicestate.Folder, command func() *exe
 			pause = shortestPause
 		}
 		log.New(logFile, "", log.LstdFlags).Printf("the service ended (%v); starting it again in %v", err, pause)
-		select {
-		case <-ctx.Done():
+		if process.Sleep(ctx, pause) != nil {
 			return nil
-		case <-time.After(pause):
 		}
 	}
 }

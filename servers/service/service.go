@@ -15,6 +15,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/pantheon/pantheon/internal/mcp/tool"
@@ -63,7 +64,7 @@ type Service struct {
 	mounted     []Mounted
 	endpoints   map[string]*endpoint
 	sessions    sessions
-	limits      limits
+	limiters    sync.Map // a bucket to its *rate.Limiter
 	allowlists  allowlists
 	stopping    chan struct{}
 	undo        []func() error

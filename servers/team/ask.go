@@ -10,6 +10,7 @@ import (
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode/hostrun"
 	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/redact"
 )
 
 // heartbeat is how often a client hears that nothing has changed, which keeps it from giving up.
@@ -47,7 +48,7 @@ func (t *team) askTools() []tool.Tool {
 			Description: "Ask one of the team's agents and wait for its answer. It works in the project with its own tools, and may change files."}, t.ask),
 		declare(tool.Spec{Name: "pantheon_task_create", Scope: tool.Operator, Hints: acts,
 			Description: "Queue work for an agent and return at once. Follow it with pantheon_task_status."}, t.createTask),
-		declare(tool.Spec{Name: "pantheon_task_status", Scope: tool.Read, Hints: reads(),
+		declare(tool.Spec{Name: "pantheon_task_status", Scope: tool.Read, Hints: tool.Reads(),
 			Description: "Read a task's state (queued, running, done, failed, cancelled or interrupted), with its answer or error."}, t.taskStatus),
 	}
 }
@@ -60,23 +61,26 @@ func agentFor(caller tool.Caller, named string) (string, error) {
 	return cmp.Or(named, caller.Agent), nil
 }
 
-func (t *team) request(call *tool.Call, args workArgs, text string) (r Request, err error) {
-	r = Request{Client: call.Caller.Client, Question: text, TimeoutSeconds: args.TimeoutSeconds}
-	if r.Agent, err = agentFor(call.Caller, args.Agent); err == nil {
-		r.Root, err = t.project(call, args.inRoot)
+// newRun checks what a caller asks for, and returns the run that would do it.
+func (t *team) newRun(call *tool.Call, kind string, args workArgs, text string) (_ Run, err error) {
+	r := Request{Client: call.Caller.Client, Question: text, TimeoutSeconds: args.TimeoutSeconds}
+	if r.Agent, err = agentFor(call.Caller, args.Agent); err != nil {
+		return Run{}, err
 	}
-	return r, err
+	if r.Root, err = t.project(call, args.inRoot); err != nil {
+		return Run{}, err
+	}
+	if kind == kindTask {
+		return r.Task(t.settings)
+	}
+	return r.run(kind, Running, t.settings.AskTimeoutSeconds)
 }
 
 func (t *team) ask(ctx context.Context, call *tool.Call, args askArgs) (tool.Result, error) {
 	if args.Conversation != "" {
 		return t.askAgain(ctx, call, args)
 	}
-	request, err := t.request(call, args.workArgs, args.Question)
-	if err != nil {
-		return tool.Result{}, err
-	}
-	run, err := request.run(kindAsk, Running, t.settings.AskTimeoutSeconds)
+	run, err := t.newRun(call, kindAsk, args.workArgs, args.Question)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -96,16 +100,12 @@ func (t *team) askAgain(ctx context.Context, call *tool.Call, args askArgs) (too
 		return tool.Result{}, fmt.Errorf("OpenCode holds nothing of %s; leave out conversation_id to start anew", last.Conversation)
 	}
 	args.Agent, args.Root = cmp.Or(args.Agent, last.Agent), cmp.Or(args.Root, call.Display(last.Root))
-	request, err := t.request(call, args.workArgs, args.Question)
+	run, err := t.newRun(call, kindAsk, args.workArgs, args.Question)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	if request.Agent != last.Agent || request.Root != last.Root {
+	if run.Agent != last.Agent || run.Root != last.Root {
 		return tool.Result{}, fmt.Errorf("that conversation is with %s in %s; leave out agent and root, or conversation_id", last.Agent, showRoot(call, last.Root))
-	}
-	run, err := request.run(kindAsk, Running, t.settings.AskTimeoutSeconds)
-	if err != nil {
-		return tool.Result{}, err
 	}
 	run.Conversation, run.session, run.hostVersion = last.Conversation, last.session, last.hostVersion
 	return t.answer(ctx, call, run)
@@ -136,7 +136,7 @@ func (t *team) answer(ctx context.Context, call *tool.Call, run Run) (tool.Resul
 	result := tool.Object(reply{run.Answer, run.Agent, run.Conversation, run.Model, run.duration().Milliseconds(), run.Usage, run.Rejected})
 	switch {
 	case run.State != Done:
-		result = tool.Failure(masked(shown(call, run).Error))
+		result = tool.Failure(redact.Clean(shown(call, run).Error))
 	case len(run.Rejected) > 0:
 		var actions []string
 		for _, prompt := range run.Rejected {
@@ -169,18 +169,14 @@ func reporter(call *tool.Call, agent string) func(activity string) {
 }
 
 func (t *team) createTask(ctx context.Context, call *tool.Call, args taskArgs) (tool.Result, error) {
-	request, err := t.request(call, args.workArgs, args.Task)
-	if err != nil {
-		return tool.Result{}, err
-	}
-	task, err := request.Task(t.settings)
+	task, err := t.newRun(call, kindTask, args.workArgs, args.Task)
 	if err == nil {
 		err = task.CheckAgent(t.service.Env)
 	}
 	if err == nil {
 		err = t.store.Enqueue(ctx, task, t.settings)
 	}
-	t.nudge()
+	t.wakeQueue()
 	return tool.Object(struct {
 		ID    string `json:"task_id"`
 		State State  `json:"state"`

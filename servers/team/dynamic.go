@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -46,16 +47,10 @@ type dynamicTool struct {
 // registry holds the dynamic tools as the service lists them.
 type registry struct {
 	changing sync.Mutex // one registration at a time
-
-	mu     sync.Mutex
-	served []tool.Tool
+	served   atomic.Pointer[[]tool.Tool]
 }
 
-func (r *registry) tools() []tool.Tool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.served
-}
+func (r *registry) tools() []tool.Tool { return *r.served.Load() }
 
 type registerArgs struct {
 	Name        string      `json:"name" required:"true" desc:"The new tool's name: letters, digits, _ and -."`
@@ -76,7 +71,7 @@ func (t *team) registryTools() []tool.Tool {
 			Description: "Offer an approved code-mode script as a tool that every operator can call."}, t.register),
 		declare(tool.Spec{Name: "pantheon_unregister_tool", Scope: tool.Admin, Hints: tool.Hints{Destructive: true, Idempotent: true},
 			Description: "Remove a dynamic tool. Its script stays."}, t.unregister),
-		declare(tool.Spec{Name: "pantheon_list_dynamic_tools", Scope: tool.Read, Hints: reads(),
+		declare(tool.Spec{Name: "pantheon_list_dynamic_tools", Scope: tool.Read, Hints: tool.Reads(),
 			Description: "List the tools that were registered at run time, and why any of them would not run."}, t.listDynamic),
 	}
 }
@@ -103,9 +98,7 @@ func (t *team) loadDynamicTools(ctx context.Context) error {
 			served = append(served, t.serve(d))
 		}
 	}
-	t.registry.mu.Lock()
-	defer t.registry.mu.Unlock()
-	t.registry.served = served
+	t.registry.served.Store(&served)
 	return nil
 }
 
@@ -166,11 +159,8 @@ func (t *team) unregister(ctx context.Context, _ *tool.Call, args unregisterArgs
 		if err := t.checkName(args.Name); err != nil {
 			return err
 		}
-		var names []string
-		for _, d := range all {
-			names = append(names, d.Name)
-		}
-		return fmt.Errorf("there is no dynamic tool %s (pantheon_list_dynamic_tools lists them)%s", args.Name, suggest.Hint(args.Name, names))
+		_, hint := suggest.Find(all, args.Name, func(d dynamicTool) string { return d.Name })
+		return fmt.Errorf("there is no dynamic tool %s (pantheon_list_dynamic_tools lists them)%s", args.Name, hint)
 	})
 }
 
@@ -247,7 +237,7 @@ func (t *team) serve(d dynamicTool) tool.Tool {
 		}
 		folder, refused := t.scriptOf(d)
 		if refused != nil {
-			return tool.Failure(refused.Error()).AsRefusal(), nil //nolint:nilerr // audited as a refusal
+			return tool.Failure(refused.Error()).AsRefusal(), nil
 		}
 		outcome, err := folder.Run(ctx, d.Script, nil, stdin)
 		return resultOf(outcome), err

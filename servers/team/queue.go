@@ -95,12 +95,9 @@ func (s *Store) claim(ctx context.Context, limit int) (task *Run, err error) {
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
-	err = s.db.Write(ctx, func(conn *sqlite.Conn) error {
-		claimed, err := database.Rows(conn, `UPDATE runs SET state = 'running', started_ms = ? WHERE id = ? AND state = 'queued' RETURNING `+runColumns,
+	err = s.db.Write(ctx, func(conn *sqlite.Conn) (err error) {
+		task, err = database.First(conn, `UPDATE runs SET state = 'running', started_ms = ? WHERE id = ? AND state = 'queued' RETURNING `+runColumns,
 			scanRun, now().UnixMilli(), ids[0])
-		if len(claimed) > 0 {
-			task = &claimed[0]
-		}
 		return err
 	})
 	if err != nil {
@@ -109,13 +106,13 @@ func (s *Store) claim(ctx context.Context, limit int) (task *Run, err error) {
 	return task, nil
 }
 
-// tend starts queued tasks, passes on cancellations and ends idle hosts, until the team closes.
-func (t *team) tend() {
+// runQueue starts queued tasks, passes on cancellations and ends idle hosts, until the team closes.
+func (t *team) runQueue() {
 	var pruned time.Time
 	var reported string
 	tried := map[string]bool{}
 	for {
-		err := errors.Join(t.settleCutOffs(tried), t.startTasks(), t.passOnCancellations())
+		err := errors.Join(t.preventResumes(tried), t.startTasks(), t.passOnCancellations())
 		if time.Since(pruned) > pruneInterval {
 			pruned, err = time.Now(), errors.Join(err, t.store.prune(t.lifetime, t.settings.KeepDays))
 		}
@@ -142,7 +139,7 @@ func (t *team) startTasks() error {
 		}
 		t.working.Go(func() {
 			t.work(context.Background(), task, nil)
-			t.nudge()
+			t.wakeQueue()
 		})
 	}
 	return nil
@@ -158,8 +155,8 @@ func (t *team) passOnCancellations() error {
 	return err
 }
 
-// nudge has the queue looked at now.
-func (t *team) nudge() {
+// wakeQueue has the queue looked at now.
+func (t *team) wakeQueue() {
 	select {
 	case t.wake <- struct{}{}:
 	default:

@@ -7,6 +7,7 @@ import (
 	"zombiezen.com/go/sqlite"
 
 	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/text/redact"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -19,7 +20,7 @@ func (s *Store) markInterrupted(ctx context.Context) error {
 				break
 			}
 			err = database.Exec(conn, `UPDATE runs SET state = 'interrupted', question = ?, error = ?, finished_ms = ?, cut_off = ? WHERE id = ?`,
-				masked(run.Question), errStopped.Error(), now().UnixMilli(), run.resumable(), run.ID)
+				redact.Clean(run.Question), errStopped.Error(), now().UnixMilli(), run.resumable(), run.ID)
 		}
 		return err
 	})
@@ -28,8 +29,8 @@ func (s *Store) markInterrupted(ctx context.Context) error {
 // resumable reports whether OpenCode would go on with the run by itself if its host died.
 func (r Run) resumable() bool { return r.session != "" && r.hostVersion == int(permissions.V2) }
 
-// settleCutOffs keeps OpenCode from resuming such runs. Each is tried once until the next start.
-func (t *team) settleCutOffs(tried map[string]bool) error {
+// preventResumes keeps OpenCode from resuming such runs. Each is tried once until the next start.
+func (t *team) preventResumes(tried map[string]bool) error {
 	runs, err := t.store.runs(t.lifetime, "cut_off")
 	for _, run := range runs {
 		if tried[run.ID] {
@@ -37,7 +38,7 @@ func (t *team) settleCutOffs(tried map[string]bool) error {
 		}
 		tried[run.ID] = true
 		t.working.Go(func() {
-			if err := t.settle(run); err != nil && t.lifetime.Err() == nil {
+			if err := t.preventResume(run); err != nil && t.lifetime.Err() == nil {
 				t.service.Logf("OpenCode 2 may resume the interrupted %s by itself; delete its session %s there (%v)", run.ID, run.session, err)
 			}
 		})
@@ -45,7 +46,7 @@ func (t *team) settleCutOffs(tried map[string]bool) error {
 	return err
 }
 
-func (t *team) settle(run Run) error {
+func (t *team) preventResume(run Run) error {
 	// Not in the run's root, which may be gone or no longer approved.
 	h, err := t.hosts.acquire(t.lifetime, t.service.State.Dir)
 	if err != nil {

@@ -11,11 +11,12 @@ import (
 	"github.com/pantheon/pantheon/internal/store/database"
 	"github.com/pantheon/pantheon/internal/store/servicestate"
 	"github.com/pantheon/pantheon/internal/sys/version"
+	"github.com/pantheon/pantheon/internal/text/redact"
 )
 
 func (t *team) reportTools() []tool.Tool {
 	spec := func(name, description string) tool.Spec {
-		return tool.Spec{Name: name, Description: description, Scope: tool.Read, Hints: reads()}
+		return tool.Spec{Name: name, Description: description, Scope: tool.Read, Hints: tool.Reads()}
 	}
 	return []tool.Tool{
 		declare(spec("pantheon_status", "Show the service's version and uptime, the conversations that are running, and the length of the queue."), asTool(t.status)),
@@ -120,7 +121,7 @@ func (t *team) changes(_ context.Context, call *tool.Call, limit int) ([]Change,
 		for i, file := range change.Files {
 			change.Files[i] = call.Display(file)
 		}
-		change.Command = masked(change.Command)
+		change.Command = redact.Clean(change.Command)
 		changes = append(changes, change)
 	}
 	return changes, err
@@ -149,7 +150,6 @@ func (t *team) history(ctx context.Context, call *tool.Call, args historyArgs) (
 	if call.Caller.Scope.Includes(tool.Admin) {
 		filter.Client = ""
 	}
-	entries, err := t.service.Audit.Recent(ctx, filter)
-	h.Audit = append([]audit.Entry{}, entries...)
+	h.Audit, err = t.service.Audit.Recent(ctx, filter)
 	return h, err
 }

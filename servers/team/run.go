@@ -2,11 +2,13 @@ package team
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"zombiezen.com/go/sqlite"
 
 	"github.com/pantheon/pantheon/internal/opencode/hostrun"
+	"github.com/pantheon/pantheon/internal/text/redact"
 )
 
 // State is how far a run has come.
@@ -99,7 +101,7 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 // Masked is the run without the secrets in its question, which a waiting task keeps whole.
 func (r Run) Masked() Run {
-	r.Question = masked(r.Question)
+	r.Question = redact.Clean(r.Question)
 	return r
 }
 
@@ -113,12 +115,8 @@ func (r Run) abridged() Run {
 }
 
 func abridge(text string) string {
-	const most = 400
-	count := 0
-	for i := range text {
-		if count++; count > most {
-			return text[:i] + "…"
-		}
+	if start := fmt.Sprintf("%.400s", text); len(start) < len(text) {
+		return start + "…"
 	}
 	return text
 }

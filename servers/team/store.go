@@ -78,14 +78,9 @@ func (s *Store) runs(ctx context.Context, where string, args ...any) ([]Run, err
 	return found, err
 }
 
-func masked(text string) string {
-	clean, _ := redact.Text(text)
-	return clean
-}
-
 // Run returns the run with that id.
 func (s *Store) Run(ctx context.Context, id string) (Run, error) {
-	return s.runIn(ctx, everything(), id)
+	return s.runIn(ctx, view{}, id)
 }
 
 func (s *Store) runIn(ctx context.Context, v view, id string) (Run, error) {
@@ -99,13 +94,11 @@ func (s *Store) runIn(ctx context.Context, v view, id string) (Run, error) {
 	return found[0], nil
 }
 
-// view is the runs that one caller may see.
+// view is the runs that one caller may see. The zero value has them all.
 type view struct {
 	roots string // a JSON array of folders, or "" for all
 	agent string // "" for all
 }
-
-func everything() view { return view{} }
 
 // inView is the condition of a view, whose values are the first two arguments.
 const inView = `(?1 = '' OR root IN (SELECT value FROM json_each(nullif(?1, '')))) AND ?2 IN ('', agent)`
@@ -123,7 +116,7 @@ type Filter struct {
 
 // Runs lists runs, newest first, with their texts cut short.
 func (s *Store) Runs(ctx context.Context, f Filter) ([]Run, error) {
-	return s.runsIn(ctx, everything(), f)
+	return s.runsIn(ctx, view{}, f)
 }
 
 func (s *Store) runsIn(ctx context.Context, v view, f Filter) ([]Run, error) {
@@ -154,7 +147,7 @@ func (s *Store) add(ctx context.Context, run Run, limit int, full error) error {
 		}
 		var started any
 		if run.State == Running {
-			started, run.Question = run.Started.UnixMilli(), masked(run.Question)
+			started, run.Question = run.Started.UnixMilli(), redact.Clean(run.Question)
 		}
 		return database.Exec(conn, `INSERT INTO runs(id, kind, state, client, agent, root, conversation, question, created_ms, started_ms, timeout_seconds, session, host)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, run.ID, run.Kind, string(run.State), run.Client, run.Agent, run.Root,
@@ -172,7 +165,7 @@ func (s *Store) finish(ctx context.Context, run Run) error {
 	u := run.Usage
 	return s.exec(ctx, `UPDATE runs SET state = ?, question = ?, answer = ?, error = ?, model = ?, finished_ms = ?, rejected = ?, session = ?, host = ?, cut_off = ?,
 		input_tokens = ?, output_tokens = ?, reasoning_tokens = ?, cache_read_tokens = ?, cache_write_tokens = ?, cost = ? WHERE id = ?`,
-		string(run.State), masked(run.Question), masked(run.Answer), masked(run.Error), run.Model, run.Finished.UnixMilli(), masked(string(rejected)), run.session, run.hostVersion, run.cutOff,
+		string(run.State), redact.Clean(run.Question), redact.Clean(run.Answer), redact.Clean(run.Error), run.Model, run.Finished.UnixMilli(), redact.Clean(string(rejected)), run.session, run.hostVersion, run.cutOff,
 		u.Input, u.Output, u.Reasoning, u.CacheRead, u.CacheWrite, u.Cost, run.ID)
 }
 

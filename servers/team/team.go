@@ -77,7 +77,7 @@ func Mount(installation Installation) service.Mount {
 			return service.Mounted{}, errors.Join(err, store.Close())
 		}
 		t.lifetime, t.stop = context.WithCancel(context.Background())
-		t.working.Go(t.tend)
+		t.working.Go(t.runQueue)
 		return service.Mounted{
 			Server: t.server(), Dynamic: t.registry.tools, Close: t.close,
 			AgentTools: []string{"pantheon_ask", "pantheon_task_create", "pantheon_task_status", "pantheon_status"},
@@ -100,8 +100,6 @@ func (t *team) close() error {
 	t.hosts.sweep(0)
 	return t.store.Close()
 }
-
-func reads() tool.Hints { return tool.Hints{ReadOnly: true, Idempotent: true} }
 
 // inRoot is an argument of each tool that works in a project.
 type inRoot struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode/hostrun"
 	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/sys/process"
 )
 
 var (
@@ -32,7 +33,6 @@ func (t *team) work(ctx context.Context, run *Run, progress func(activity string
 	answer, err := t.converse(ctx, run, progress)
 	run.Answer, run.Model, run.Usage, run.Rejected = answer.Text, answer.Model, answer.Usage, answer.Rejected
 	run.State, run.Finished = Failed, now()
-	var unfinished *hostrun.RunError
 	switch cause := context.Cause(ctx); {
 	case err == nil:
 		run.State = Done
@@ -42,7 +42,7 @@ func (t *team) work(ctx context.Context, run *Run, progress func(activity string
 		run.Error = fmt.Sprintf("%s did not finish within %v and was stopped; allow more with timeout_seconds (for a task, also --timeout), or split the work", run.Agent, limit)
 	case cause != nil:
 		run.State, run.Error = Cancelled, "it was cancelled while it ran; check the root for partial work"
-	case errors.As(err, &unfinished):
+	case errors.As(err, new(*hostrun.RunError)):
 		run.Error = fmt.Sprintf(`%s. Check that OpenCode has a working model in that root: set "model" in opencode.json, and sign in with `+"`opencode auth login`.", strings.TrimRight(err.Error(), ". "))
 	default:
 		run.Error = err.Error()
@@ -60,10 +60,8 @@ func (t *team) record(run Run) {
 		if attempt == 0 {
 			t.service.Logf("cannot record the end of %s: %v", run.ID, err)
 		}
-		select {
-		case <-t.lifetime.Done():
+		if process.Sleep(t.lifetime, time.Second) != nil {
 			return
-		case <-time.After(time.Second):
 		}
 	}
 }
@@ -97,9 +95,8 @@ func (t *team) converse(ctx context.Context, run *Run, progress func(string)) (_
 	}
 	defer func() {
 		// Ending a host ends whatever a stopped agent left running, and the next one sees a new login.
-		var unfinished *hostrun.RunError
 		run.cutOff = err != nil && run.resumable() && h.Exited()
-		t.hosts.release(h, err != nil && ctx.Err() != nil || errors.As(err, &unfinished))
+		t.hosts.release(h, err != nil && ctx.Err() != nil || errors.As(err, new(*hostrun.RunError)))
 	}()
 	if was := cmp.Or(run.hostVersion, int(h.Host)); was != int(h.Host) {
 		return hostrun.Answer{}, fmt.Errorf("that conversation was held on OpenCode %d, and the service now runs %v; leave out conversation_id", was, h.Host)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -128,11 +127,7 @@ func (g gateway) unreachable(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("%s did not answer within %s; try again, or raise PANTHEON_VISION_TIMEOUT", g.Gateway, g.timeout)
 	}
-	// The whole URL may hold a secret.
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
-	}
-	return fmt.Errorf("the request to %s failed: %s", g.Gateway, g.hideKey(err.Error()))
+	return fmt.Errorf("the request to %s failed: %s", g.Gateway, g.hideKey(redact.WithoutURL(err).Error()))
 }
 
 func (g gateway) refusal(status int, body []byte) error {
@@ -153,8 +148,7 @@ func (g gateway) refusal(status int, body []byte) error {
 	}
 	said := cmp.Or(gjson.GetBytes(body, "error.message").Str, gjson.GetBytes(body, "error").Str)
 	if said != "" {
-		said, _ = redact.Text(g.hideKey(said))
-		said = fmt.Sprintf(" (%.200q)", said)
+		said = fmt.Sprintf(" (%.200q)", redact.Clean(g.hideKey(said)))
 	}
 	return fmt.Errorf("%s answered HTTP %d%s: %s", g.Gateway, status, said, advice)
 }

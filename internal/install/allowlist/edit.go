@@ -125,22 +125,7 @@ func (f agentFile) remove(server string, dropKey bool) error {
 }
 
 func grantYAML(server string, tools *jsonc.Node) string {
-	if tools.Kind() != jsonc.Array {
-		return yamlWord(server) + ": " + yamlWord(tools.Text())
-	}
-	var words []string
-	for _, tool := range tools.Items() {
-		words = append(words, yamlWord(tool.Value.Text()))
-	}
-	return yamlWord(server) + ": [" + strings.Join(words, ", ") + "]"
-}
-
-// yamlWord quotes a name that YAML would take for something else.
-func yamlWord(name string) string {
-	if !IsPlainName(name) || strings.ContainsAny(name[:1], "0123456789.-") || slices.Contains([]string{"true", "false", "null"}, strings.ToLower(name)) {
-		return jsonc.NewString(name).JSON()
-	}
-	return name
+	return frontmatter.Word(server) + ": " + frontmatter.Flow(tools)
 }
 
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " "))] }

@@ -180,9 +180,12 @@ func setText(fields *jsonc.Node, key, text string) {
 // carried is what the service must give the entry's server. An entry that already points there adds to known.
 func (s *transportSwitch) carried(entry located, known servicestate.ServerSetup) (setup servicestate.ServerSetup, err error) {
 	if setup = known; entry.servesPantheon() {
-		if setup, err = servicestate.SetupFrom(entry.arguments()); err != nil {
-			return setup, err
+		options, others := launch.Command{Arguments: entry.arguments()}.Options()
+		if len(others) > 0 {
+			flag, _, _ := strings.Cut(others[0], "=")
+			return setup, fmt.Errorf("the service does not take the argument %q", flag)
 		}
+		setup = servicestate.ServerSetup{Options: options}
 	}
 	if cwd := entry.Value.Get("cwd").Text(); cwd != "" && cwd != "." {
 		return setup, errors.New(`the service has no "cwd"; name a fixed project as PANTHEON_PROJECT in "environment"`)

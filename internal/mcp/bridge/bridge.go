@@ -3,8 +3,8 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,14 +14,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/tidwall/gjson"
 
 	"github.com/pantheon/pantheon/internal/mcp/dispatch"
 	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/internal/text/redact"
 )
 
 const (
@@ -63,16 +60,26 @@ func Serve(ctx context.Context, env paths.Env, address string, in io.Reader, out
 		return fmt.Errorf("cannot reach the server: %w", withoutURL(ctx, err))
 	}
 	defer server.Close()
-	r := &relay{host: &dispatch.Stdio{In: in, Out: out, Limit: maxMessage}, server: server}
+	relay := &Relay{Host: dispatch.Stdio{In: in, Out: out, Limit: maxMessage}}
+	// Not the request's context: a WebSocket closes when a write is cancelled.
+	relay.Send = func(_ context.Context, message []byte) error {
+		if err := server.send(ctx, message); err != nil {
+			return fmt.Errorf("bridge: %w", withoutURL(ctx, err))
+		}
+		return nil
+	}
 	hungUp := make(chan error, 1)
 	go func() {
-		err := r.toHost(ctx)
+		message, err := server.receive(ctx)
+		for ; err == nil; message, err = server.receive(ctx) {
+			relay.Deliver(message)
+		}
 		if ctx.Err() == nil {
 			hungUp <- fmt.Errorf("the server hung up: %w", withoutURL(ctx, err))
 		}
 		stop(nil)
 	}()
-	err = r.host.Each(ctx, r.toServer)
+	err = relay.Run(ctx)
 	select {
 	case err = <-hungUp:
 	default:
@@ -108,71 +115,5 @@ func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && strings.Equ
 
 // withoutURL keeps a key in the address out of the host's log.
 func withoutURL(ctx context.Context, err error) error {
-	var request *url.Error
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case errors.As(err, &request):
-		return request.Err
-	}
-	return err
-}
-
-type relay struct {
-	host   *dispatch.Stdio
-	server connection
-	// waiting holds, by id, a channel that is closed once a request needs no more waiting for.
-	waiting sync.Map
-}
-
-// toServer returns once a request is answered, so that the end of input does not cut its answer off.
-func (r *relay) toServer(ctx context.Context, message []byte) {
-	id, method := gjson.GetBytes(message, "id"), gjson.GetBytes(message, "method").Str
-	if method == "notifications/cancelled" {
-		r.settle(gjson.GetBytes(message, "params.requestId"))
-	}
-	if !id.Exists() || method == "" {
-		_ = r.server.send(ctx, message) // nobody waits for it, and toHost sees a broken connection
-		return
-	}
-	answered := make(chan struct{})
-	r.waiting.Store(id.Raw, answered)
-	if err := r.server.send(ctx, message); err != nil {
-		r.host.Send(dispatch.ErrorResponse(json.RawMessage(id.Raw), mcp.INTERNAL_ERROR, "bridge: "+withoutURL(ctx, err).Error()))
-		r.settle(id)
-	}
-	// Input is not read during the handshake, and a server may ask something before it answers that.
-	if method == "initialize" {
-		select {
-		case <-time.After(time.Second):
-			return
-		case <-answered:
-		}
-	}
-	select {
-	case <-answered:
-	case <-ctx.Done():
-	}
-}
-
-func (r *relay) toHost(ctx context.Context) error {
-	for {
-		message, err := r.server.receive(ctx)
-		if err != nil {
-			return err
-		}
-		if !json.Valid(message) {
-			continue
-		}
-		r.host.Send(json.RawMessage(message))
-		if !gjson.GetBytes(message, "method").Exists() {
-			r.settle(gjson.GetBytes(message, "id"))
-		}
-	}
-}
-
-func (r *relay) settle(id gjson.Result) {
-	if answered, ok := r.waiting.LoadAndDelete(id.Raw); ok {
-		close(answered.(chan struct{}))
-	}
+	return cmp.Or(context.Cause(ctx), redact.WithoutURL(err))
 }

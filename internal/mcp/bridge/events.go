@@ -5,12 +5,15 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 // events is HTTP+SSE: answers come on one stream, whose first event says where to post.
@@ -89,16 +92,26 @@ func nextEvent(lines *bufio.Scanner, wanted string) ([]byte, error) {
 	return nil, cmp.Or(lines.Err(), io.EOF)
 }
 
-// EachMessage visits the messages in a stream of server-sent events, until it ends.
-func EachMessage(stream io.Reader, visit func(data []byte)) error {
-	for lines := eventLines(stream); ; {
+// EachMessage visits the JSON objects in a response, which is one of them or a stream of server-sent events.
+func EachMessage(response *http.Response, visit func(message []byte)) error {
+	visitObject := func(data []byte) {
+		if data = bytes.TrimSpace(data); bytes.HasPrefix(data, []byte("{")) && json.Valid(data) {
+			visit(data)
+		}
+	}
+	if !strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream") {
+		data, err := textfile.ReadAll(response.Body, "its answer", maxMessage)
+		visitObject(data)
+		return err
+	}
+	for lines := eventLines(response.Body); ; {
 		data, err := nextEvent(lines, "message")
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		visit(data)
+		visitObject(data)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -30,7 +31,7 @@ func readLine(in *bufio.Reader, limit int) (line, error) {
 		part, err := in.ReadSlice('\n')
 		if !l.tooLong && len(l.message)+len(bytes.TrimRight(part, "\r\n")) > limit {
 			tail = bytes.Clone(l.message[max(0, len(l.message)-keptTail):])
-			head := append(l.message[:min(len(l.message), keptTail)], part[:min(len(part), keptTail)]...)
+			head := slices.Concat(l.message[:min(len(l.message), keptTail)], part[:min(len(part), keptTail)])
 			l = line{tooLong: true, id: leadingID(head[:min(len(head), keptTail)])}
 		}
 		if l.tooLong {

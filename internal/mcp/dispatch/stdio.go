@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -60,7 +61,10 @@ func (s *Stdio) Serve(ctx context.Context, protocol *server.MCPServer) error {
 func (s *Stdio) Each(ctx context.Context, handle func(ctx context.Context, message []byte)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	workers := newCrew(s, handle)
+	workers := &workers{
+		stdio: s, handle: handle, in: bufio.NewReaderSize(s.In, 32<<10),
+		turn: make(chan struct{}), slots: make(chan struct{}, mostInFlight), ended: make(chan error, 1),
+	}
 	go workers.work(ctx)
 	ended := make(chan struct{})
 	done := make(chan error, 1)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -34,7 +33,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	text, _ := redact.Text(e.Err.Error())
+	text := redact.Clean(e.Err.Error())
 	if e.Stderr != "" {
 		text += "; it printed: " + e.Stderr
 	}
@@ -157,7 +156,6 @@ func (c *Client) failure(err error) error {
 	if err == nil {
 		return nil
 	}
-	var request *url.Error
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		err = fmt.Errorf("no answer within %s", c.limit)
@@ -165,11 +163,9 @@ func (c *Client) failure(err error) error {
 		err = ErrNeedsLogin
 	case c.local != nil:
 		err = c.local.explain(err)
-	case errors.As(err, &request):
-		err = request.Err
 	}
 	if c.local == nil {
-		return &Error{Err: err}
+		return &Error{Err: redact.WithoutURL(err)}
 	}
 	return &Error{Err: err, Stderr: redact.Config(c.local.stderr.String())}
 }

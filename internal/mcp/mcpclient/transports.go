@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -119,8 +118,7 @@ func answerer(target Target) transport.RequestHandler {
 		case "ping":
 			return transport.NewJSONRPCResultResponse(request.ID, json.RawMessage(`{}`)), nil
 		case "roots/list":
-			root := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(target.Env.Dir), "/")}
-			roots, err := json.Marshal(mcp.ListRootsResult{Roots: []mcp.Root{{URI: root.String()}}})
+			roots, err := json.Marshal(mcp.ListRootsResult{Roots: []mcp.Root{{URI: paths.FileURI(target.Env.Dir)}}})
 			return transport.NewJSONRPCResultResponse(request.ID, roots), err
 		}
 		return transport.NewJSONRPCErrorResponse(request.ID, mcp.METHOD_NOT_FOUND, "not supported", nil), nil

@@ -2,9 +2,7 @@ package tool
 
 import (
 	"errors"
-	"maps"
 	"path/filepath"
-	"slices"
 
 	"github.com/pantheon/pantheon/internal/sys/paths"
 )
@@ -15,22 +13,6 @@ type Options struct {
 	GlobalDB   string `json:"global_db,omitempty"`
 	ScriptsDir string `json:"scripts_dir,omitempty"`
 	Toolset    string `json:"toolset,omitempty"`
-}
-
-// ByFlag maps each flag to its field.
-func (o *Options) ByFlag() map[string]*string {
-	return map[string]*string{"--project-db": &o.ProjectDB, "--global-db": &o.GlobalDB, "--scripts-dir": &o.ScriptsDir, "--toolset": &o.Toolset}
-}
-
-// Arguments are the options as words of a command line.
-func (o Options) Arguments() (words []string) {
-	flags := o.ByFlag()
-	for _, flag := range slices.Sorted(maps.Keys(flags)) {
-		if value := *flags[flag]; value != "" {
-			words = append(words, flag, value)
-		}
-	}
-	return words
 }
 
 // ErrNoProject is in the error of Files.Project when the client named no

@@ -134,3 +134,6 @@ type Resource struct {
 	// them. An error reaches the client as a JSON-RPC error.
 	Read func(ctx context.Context, call *Call, values map[string]string) (string, error)
 }
+
+// Reads are the hints of a tool that only looks at local data.
+func Reads() Hints { return Hints{ReadOnly: true, Idempotent: true} }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/pantheon/pantheon/internal/sys/process"
 )
 
 const (
@@ -218,7 +220,7 @@ func (s *Server) interrupt(ctx context.Context, id string) error {
 // watch reports progress and rejects prompts until ctx ends. A look that fails
 // is made again; a host that is gone fails the run itself.
 func (s *Server) watch(ctx context.Context, q Question) (rejected []Prompt) {
-	for pause(ctx, watchInterval) == nil {
+	for process.Sleep(ctx, watchInterval) == nil {
 		prompts, _ := s.host.prompts(ctx)
 		for _, prompt := range prompts {
 			if !s.descends(ctx, prompt.session, q.Session) {

@@ -83,7 +83,7 @@ func Start(ctx context.Context, binary Binary, env paths.Env) (*Server, error) {
 			s.Close()
 			return nil, fmt.Errorf("%s serve exited%s", binary.Path, output.Quoted())
 		}
-		if err := pause(ctx, pollInterval); err != nil {
+		if err := process.Sleep(ctx, pollInterval); err != nil {
 			s.Close()
 			return nil, err
 		}
@@ -111,14 +111,4 @@ func freePort() (string, error) {
 	}
 	defer listener.Close()
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), nil
-}
-
-// pause waits, unless ctx ends first.
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

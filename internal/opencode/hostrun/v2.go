@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -49,9 +50,9 @@ func (h v2) mcpServers(ctx context.Context) ([]MCPServer, error) {
 			return nil, err
 		}
 		if !slices.ContainsFunc(servers, func(s MCPServer) bool { return s.Status == "pending" }) {
-			return servers, pause(ctx, registryDelay)
+			return servers, process.Sleep(ctx, registryDelay)
 		}
-		if err := pause(ctx, pollInterval); err != nil {
+		if err := process.Sleep(ctx, pollInterval); err != nil {
 			return nil, err
 		}
 	}

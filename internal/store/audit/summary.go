@@ -33,7 +33,7 @@ var privateValues = sync.OnceValue(func() []*regexp.Regexp {
 // Summary is the start of a text, without its secrets.
 func Summary(text string) string {
 	cut := len(text) > Window
-	text, _ = redact.Text(text[:min(len(text), Window)])
+	text = redact.Clean(text[:min(len(text), Window)])
 	if soundsPrivate(strings.ToLower(text)) {
 		for _, private := range privateValues() {
 			text = private.ReplaceAllString(text, "${1}${2}"+redact.Mark+"${3}")

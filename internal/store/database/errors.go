@@ -2,10 +2,11 @@ package database
 
 import (
 	"errors"
-	"io/fs"
 	"strings"
 
 	"zombiezen.com/go/sqlite"
+
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // The kinds of Error, for errors.Is.
@@ -55,8 +56,7 @@ func explain(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	var known *Error
-	if errors.As(err, &known) {
+	if known, ok := errors.AsType[*Error](err); ok {
 		if known.Path == "" {
 			known.Path = path
 		}
@@ -81,13 +81,9 @@ func unavailable(path string, err error) error {
 
 // reason is the cause without the path or statement that its message holds.
 func reason(err error) string {
-	var onPath *fs.PathError
-	if errors.As(err, &onPath) {
-		return onPath.Err.Error()
-	}
 	if code := sqlite.ErrCode(err); code != sqlite.ResultError {
 		return code.Message()
 	}
-	first, _, _ := strings.Cut(err.Error(), "\n")
+	first, _, _ := strings.Cut(paths.Cause(err).Error(), "\n")
 	return first
 }

@@ -4,10 +4,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"zombiezen.com/go/sqlite"
 
@@ -124,9 +122,5 @@ func uri(path, query string) string {
 	if abs, err := filepath.Abs(path); err == nil {
 		path = abs
 	}
-	path = filepath.ToSlash(path)
-	if !strings.HasPrefix(path, "/") { // a Windows drive
-		path = "/" + path
-	}
-	return (&url.URL{Scheme: "file", Path: path, RawQuery: query}).String()
+	return paths.FileURI(path) + "?" + query
 }

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/pantheon/pantheon/internal/text/words"
 )
 
 // Span is a range of bytes in a text.
@@ -97,41 +99,20 @@ func wordAt(text string, start int) (word Span, next int) {
 }
 
 func isLink(between string) bool {
-	return between == "::" || len(between) == 1 && strings.Contains("-_./:", between)
+	return between == "::" || len(between) == 1 && strings.ContainsAny(between, "-_./:")
 }
 
 func emitWord(text string, word Span, emit func(token)) {
 	if term := termOf(text[word.Start:word.End]); term != "" {
 		emit(token{word, term, whole})
 	}
-	for start := word.Start; start < word.End; {
-		end := start + firstHump(text[start:word.End])
-		if end-start == word.End-word.Start {
-			return
-		}
-		if end-start > 1 {
-			if term := termOf(text[start:end]); term != "" {
-				emit(token{Span{start, end}, term, part})
+	for at, hump := range words.Split(text[word.Start:word.End]) {
+		if len(hump) > 1 && len(hump) < word.End-word.Start {
+			if term := termOf(hump); term != "" {
+				emit(token{Span{word.Start + at, word.Start + at + len(hump)}, term, part})
 			}
 		}
-		start = end
 	}
-}
-
-// firstHump is the length of "parse" in parseConfig, or of "HTTP" in HTTPServer.
-func firstHump(word string) int {
-	var previous rune
-	for at, r := range word {
-		if at > 0 && unicode.IsUpper(r) {
-			rest := word[at+utf8.RuneLen(r):]
-			next, _ := utf8.DecodeRuneInString(rest)
-			if unicode.IsLower(previous) || unicode.IsLower(next) && rest != "s" { // URLs is one word
-				return at
-			}
-		}
-		previous = r
-	}
-	return len(word)
 }
 
 // emitJoined lets ABC-123 outrank a text that has ABC and 123 apart, and parse_config meet parseConfig.

@@ -128,15 +128,12 @@ func (a *Access) AddToken(grant Grant) (string, error) {
 
 // RevokeToken removes a client's token.
 func (a *Access) RevokeToken(client string) error {
-	var clients []string
-	for i, token := range a.Tokens {
-		if token.Client == client {
-			a.Tokens = slices.Delete(a.Tokens, i, i+1)
-			return nil
-		}
-		clients = append(clients, token.Client)
+	at, hint := suggest.Find(a.Tokens, client, func(t Token) string { return t.Client })
+	if at < 0 {
+		return fmt.Errorf("no token has the client %q%s", client, hint)
 	}
-	return fmt.Errorf("no token has the client %q%s", client, suggest.Hint(client, clients))
+	a.Tokens = slices.Delete(a.Tokens, at, at+1)
+	return nil
 }
 
 // AddRoot approves a folder under a name.

@@ -41,9 +41,18 @@ func In(env paths.Env) (Folder, error) {
 // Path is a file in the folder.
 func (f Folder) Path(name string) string { return filepath.Join(f.Dir, name) }
 
-// Lock returns a lock file in the folder, not yet taken.
-func (f Folder) Lock(name string) (*flock.Flock, error) {
+// lockFile returns a lock in the folder, not yet taken.
+func (f Folder) lockFile(name string) (*flock.Flock, error) {
 	return flock.New(f.Path(name + ".lock")), os.MkdirAll(f.Dir, 0o700)
+}
+
+// Lock waits until no other process holds the lock of that name, and takes it.
+func (f Folder) Lock(name string) (unlock func(), err error) {
+	lock, err := f.lockFile(name)
+	if err == nil {
+		err = lock.Lock()
+	}
+	return func() { _ = lock.Close() }, err
 }
 
 // versioned starts each JSON file.
@@ -90,14 +99,11 @@ func (f Folder) write(name string, value any) error {
 // edit reads, changes and writes a file while no one else does. A dry run only tries the change.
 func edit[T any](f Folder, name string, dryRun bool, read func() (T, error), change func(*T) error) error {
 	if !dryRun {
-		lock, err := f.Lock(name)
-		if err == nil {
-			err = lock.Lock()
-		}
+		unlock, err := f.Lock(name)
 		if err != nil {
 			return err
 		}
-		defer func() { _ = lock.Close() }()
+		defer unlock()
 	}
 	value, err := read()
 	if err == nil {
@@ -116,7 +122,7 @@ func watch[T any](path string, read func() (T, error)) func() (T, error) {
 	var (
 		mu      sync.Mutex
 		seen    fs.FileInfo
-		settled bool
+		trusted bool
 		value   T
 		err     error
 	)
@@ -125,8 +131,8 @@ func watch[T any](path string, read func() (T, error)) func() (T, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		same := info != nil && seen != nil && info.ModTime().Equal(seen.ModTime()) && info.Size() == seen.Size()
-		if !same || !settled || err != nil {
-			seen, settled = info, info != nil && time.Since(info.ModTime()) > coarsestClock
+		if !same || !trusted || err != nil {
+			seen, trusted = info, info != nil && time.Since(info.ModTime()) > coarsestClock
 			value, err = read()
 		}
 		return value, err

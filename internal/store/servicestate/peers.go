@@ -1,6 +1,7 @@
 package servicestate
 
 import (
+	"cmp"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -60,17 +61,11 @@ func (f Folder) Peer(name string) (TrustedPeer, error) {
 }
 
 func (p Peers) named(name string) (TrustedPeer, error) {
-	var names []string
-	for _, peer := range p.All {
-		if peer.Name == name {
-			return peer, nil
-		}
-		names = append(names, peer.Name)
+	at, hint := suggest.Find(p.All, name, func(peer TrustedPeer) string { return peer.Name })
+	if at < 0 {
+		return TrustedPeer{}, fmt.Errorf("no peer is named %.80q%s", name, cmp.Or(hint, "; add one with `pantheon service peer add NAME --url URL`"))
 	}
-	if hint := suggest.Hint(name, names); hint != "" {
-		return TrustedPeer{}, fmt.Errorf("no peer is named %.80q%s", name, hint)
-	}
-	return TrustedPeer{}, fmt.Errorf("no peer is named %.80q; add one with `pantheon service peer add NAME --url URL`", name)
+	return p.All[at], nil
 }
 
 // Add keeps a new peer. A URL without a path gets /mcp.

@@ -25,14 +25,11 @@ type Roots []Root
 
 // Named returns one root.
 func (roots Roots) Named(name string) (Root, error) {
-	var names []string
-	for _, root := range roots {
-		if root.Name == name {
-			return root, nil
-		}
-		names = append(names, root.Name)
+	at, hint := suggest.Find(roots, name, func(r Root) string { return r.Name })
+	if at < 0 {
+		return Root{}, fmt.Errorf("no approved root is named %.80q%s", name, hint)
 	}
-	return Root{}, fmt.Errorf("no approved root is named %.80q%s", name, suggest.Hint(name, names))
+	return roots[at], nil
 }
 
 // Only returns the roots with the given names.

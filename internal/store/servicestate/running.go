@@ -41,7 +41,7 @@ func (f Folder) Running(part Part) (Record, bool) {
 
 // Claim makes this process the only one in a part, until release.
 func (f Folder) Claim(part Part) (release func(), err error) {
-	lock, err := f.Lock(string(part))
+	lock, err := f.lockFile(string(part))
 	if err != nil {
 		return nil, err
 	}

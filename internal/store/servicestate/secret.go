@@ -23,14 +23,11 @@ func (f Folder) Secret() (string, error) {
 	if secret, err := f.ReadSecret(); !errors.Is(err, fs.ErrNotExist) {
 		return secret, err
 	}
-	lock, err := f.Lock(SecretFile)
-	if err == nil {
-		err = lock.Lock()
-	}
+	unlock, err := f.Lock(SecretFile)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = lock.Close() }()
+	defer unlock()
 	if secret, err := f.ReadSecret(); !errors.Is(err, fs.ErrNotExist) {
 		return secret, err
 	}

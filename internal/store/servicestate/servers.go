@@ -3,7 +3,6 @@ package servicestate
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,16 +25,6 @@ type ServerSetup struct {
 type Variable struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
-}
-
-// SetupFrom reads the words that follow `pantheon serve NAME`.
-func SetupFrom(arguments []string) (ServerSetup, error) {
-	options, others := launch.Command{Arguments: arguments}.Options()
-	if len(others) > 0 {
-		flag, _, _ := strings.Cut(others[0], "=")
-		return ServerSetup{}, fmt.Errorf("the service does not take the argument %q", flag)
-	}
-	return ServerSetup{Options: options}, nil
 }
 
 // Set adds a variable, or changes it in its place.
@@ -73,7 +62,7 @@ func (s ServerSetup) CheckPaths(service paths.Env) error {
 		"PANTHEON_HOME": env.Get("PANTHEON_HOME"), "PANTHEON_PROJECT": env.Get("PANTHEON_PROJECT"),
 	}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
-		if path := named[name]; path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(filepath.ToSlash(path)+"/", "~/") {
+		if path := named[name]; path != "" && !paths.IsAnchored(path) {
 			return fmt.Errorf("%s is the relative path %q, and the service does not start in a project; make it absolute", name, path)
 		}
 	}

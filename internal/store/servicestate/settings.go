@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"net"
 	"net/netip"
 	"net/url"
@@ -16,6 +17,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/forge"
 	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/internal/text/textfile"
 )
@@ -52,28 +54,49 @@ type Retention struct {
 	MaxRows  int `yaml:"max_rows" json:"max_rows"`
 }
 
+// MaxTimeoutSeconds is the longest that an agent may be given for one piece of work.
+const MaxTimeoutSeconds = 24 * 60 * 60
+
+// Team is the section of service.yaml for the tools that put agents to work.
+type Team struct {
+	OpenCode           string       `yaml:"opencode" json:"-"` // the executable; by default the first on PATH
+	MaxAsks            int          `yaml:"max_asks" json:"max_asks"`
+	MaxRunningTasks    int          `yaml:"max_running_tasks" json:"max_running_tasks"`
+	MaxQueuedTasks     int          `yaml:"max_queued_tasks" json:"max_queued_tasks"`
+	AskTimeoutSeconds  int          `yaml:"ask_timeout_seconds" json:"ask_timeout_seconds"`
+	TaskTimeoutSeconds int          `yaml:"task_timeout_seconds" json:"task_timeout_seconds"`
+	KeepDays           int          `yaml:"keep_days" json:"keep_days"`
+	Forges             []forge.Site `yaml:"forges" json:"forges,omitempty"`
+}
+
 // DefaultSettings hold where service.yaml is silent.
 func DefaultSettings() Settings {
 	return Settings{
 		Listen:    "127.0.0.1:8099",
 		RateLimit: RateLimit{RequestsPerMinute: 60, Burst: 10},
 		Audit:     Retention{KeepDays: 90, MaxRows: 500_000},
-		Team:      defaultTeam(),
+		Team:      Team{MaxAsks: 8, MaxRunningTasks: 2, MaxQueuedTasks: 100, AskTimeoutSeconds: 300, TaskTimeoutSeconds: 3600, KeepDays: 90},
 	}
 }
 
-// numberLimit is the least value of the setting at a YAML path.
+// numberLimit is the range of the setting at a YAML path.
 type numberLimit struct {
-	path         string
-	value, least int
+	path               string
+	value, least, most int
 }
 
 func (s Settings) numberLimits() []numberLimit {
 	return []numberLimit{
-		{"rate_limit.requests_per_minute", s.RateLimit.RequestsPerMinute, 0},
-		{"rate_limit.burst", s.RateLimit.Burst, 1},
-		{"audit.keep_days", s.Audit.KeepDays, 1},
-		{"audit.max_rows", s.Audit.MaxRows, 100},
+		{"rate_limit.requests_per_minute", s.RateLimit.RequestsPerMinute, 0, math.MaxInt},
+		{"rate_limit.burst", s.RateLimit.Burst, 1, math.MaxInt},
+		{"audit.keep_days", s.Audit.KeepDays, 1, math.MaxInt},
+		{"audit.max_rows", s.Audit.MaxRows, 100, math.MaxInt},
+		{"team.max_asks", s.Team.MaxAsks, 1, 64},
+		{"team.max_running_tasks", s.Team.MaxRunningTasks, 1, 64},
+		{"team.max_queued_tasks", s.Team.MaxQueuedTasks, 1, 10_000},
+		{"team.ask_timeout_seconds", s.Team.AskTimeoutSeconds, 1, MaxTimeoutSeconds},
+		{"team.task_timeout_seconds", s.Team.TaskTimeoutSeconds, 1, MaxTimeoutSeconds},
+		{"team.keep_days", s.Team.KeepDays, 1, 3650},
 	}
 }
 
@@ -125,16 +148,20 @@ func parseSettings(text []byte) (settings Settings, line int, err error) {
 		return DefaultSettings(), 0, nil
 	}
 	for _, limit := range settings.numberLimits() {
-		if limit.value < limit.least {
-			key := limit.path[strings.LastIndexByte(limit.path, '.')+1:]
-			return settings, lines[key], fmt.Errorf("%s must be at least %d, not %d", limit.path, limit.least, limit.value)
+		line := lines[limit.path[strings.LastIndexByte(limit.path, '.')+1:]]
+		if limit.value < limit.least && limit.most == math.MaxInt {
+			return settings, line, fmt.Errorf("%s must be at least %d, not %d", limit.path, limit.least, limit.value)
+		} else if limit.value < limit.least || limit.value > limit.most {
+			return settings, line, fmt.Errorf("%s must be from %d to %d, not %d", limit.path, limit.least, limit.most, limit.value)
 		}
 	}
 	if settings.Role != "" && settings.Role != RoleSWE {
 		return settings, lines["role"], fmt.Errorf("role is %s or left out, not %q", RoleSWE, settings.Role)
 	}
-	if key, err := settings.checkTeam(); err != nil {
-		return settings, lines[key], err
+	for _, site := range settings.Team.Forges {
+		if err := site.Check(); err != nil {
+			return settings, lines["forges"], err
+		}
 	}
 	if _, err := settings.listenHost(); err != nil {
 		return settings, lines["listen"], err

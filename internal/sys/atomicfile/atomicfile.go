@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 const maxLinks = 40
@@ -63,11 +65,7 @@ func fill(file *os.File, data []byte, mode fs.FileMode) error {
 
 // cannotWrite names the user's file, not our temporary one.
 func cannotWrite(path string, err error) error {
-	var pathErr *fs.PathError
-	if errors.As(err, &pathErr) {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
+	return fmt.Errorf("cannot write %s: %w", path, paths.Cause(err))
 }
 
 // Resolve follows the links at path to the file that they name, which need not exist.

@@ -12,12 +12,12 @@ import (
 
 func TestWriteKeepsLinkAndMode(t *testing.T) {
 	dir := t.TempDir()
-	real, link := filepath.Join(dir, "real"), filepath.Join(dir, "link")
-	if err := errors.Join(os.WriteFile(real, []byte("old"), 0o600), os.Symlink("real", link), Write(link, []byte("new"), 0o644)); err != nil {
+	file, link := filepath.Join(dir, "real"), filepath.Join(dir, "link")
+	if err := errors.Join(os.WriteFile(file, []byte("old"), 0o600), os.Symlink("real", link), Write(link, []byte("new"), 0o644)); err != nil {
 		t.Fatal(err)
 	}
-	data, _ := os.ReadFile(real)
-	info, _ := os.Stat(real)
+	data, _ := os.ReadFile(file)
+	info, _ := os.Stat(file)
 	target, _ := os.Readlink(link)
 	if string(data) != "new" || info.Mode().Perm() != 0o600 || target != "real" {
 		t.Errorf("content %q, mode %v, link to %q", data, info.Mode(), target)

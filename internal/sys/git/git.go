@@ -39,8 +39,7 @@ func Output(ctx context.Context, env paths.Env, limit int, args ...string) ([]by
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, ErrNotInstalled
 	case err != nil:
-		said, _ := redact.Text(strings.TrimSpace(stderr.kept.String()))
-		return nil, fmt.Errorf("git %s: %.500s (%w)", args[0], said, err)
+		return nil, fmt.Errorf("git %s: %.500s (%w)", args[0], redact.Clean(strings.TrimSpace(stderr.kept.String())), err)
 	}
 	return stdout.kept.Bytes(), nil
 }

@@ -55,8 +55,9 @@ type Scope struct {
 // is none. An agent's allowlist is looked for in all of Scopes(inUse, dirs...), in order.
 func (e Env) Scopes(counts func(Scope) bool, dirs ...string) (scopes []Scope, err error) {
 	for _, dir := range dirs {
-		project, found := Scope{Env: Env{Dir: dir, Vars: e.Vars}}, false
-		if project.Root, found = project.Env.FindProject(); found && (counts == nil || counts(project)) {
+		there := Env{Dir: dir, Vars: e.Vars}
+		root, found := there.FindProject()
+		if project := (Scope{Env: there, Root: root}); found && (counts == nil || counts(project)) {
 			scopes = append(scopes, project)
 		}
 	}

@@ -27,3 +27,8 @@ func FromFileURI(uri string) (string, bool) {
 	}
 	return filepath.FromSlash(name), true
 }
+
+// FileURI is the address of an absolute path.
+func FileURI(path string) string {
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
+}

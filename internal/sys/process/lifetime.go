@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 )
 
 // UntilInterrupted returns a context that ends when this process is asked to stop.
@@ -26,4 +27,14 @@ func UntilOrphaned(ctx context.Context) (context.Context, context.CancelFunc) {
 		}
 	}()
 	return ctx, stop
+}
+
+// Sleep waits for a time, or returns why ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }

@@ -11,10 +11,8 @@ import (
 // awaitParent reports that the parent is gone, or false when ctx ends first.
 func awaitParent(ctx context.Context, parent int) bool {
 	for os.Getppid() == parent {
-		select {
-		case <-ctx.Done():
+		if Sleep(ctx, time.Second) != nil {
 			return false
-		case <-time.After(time.Second):
 		}
 	}
 	return true

@@ -74,8 +74,7 @@ func readYAML(lines []sourceLine) (fields *jsonc.Node, err error) {
 	}
 	file, err := parser.ParseBytes([]byte(text), 0)
 	if err != nil {
-		var syntax yaml.Error
-		if errors.As(err, &syntax) && syntax.GetToken() != nil {
+		if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 			return nil, &Error{c.fileLine(syntax.GetToken().Position.Line), withoutPosition(syntax.GetMessage())}
 		}
 		return nil, &Error{lines[0].number, "not valid YAML"}

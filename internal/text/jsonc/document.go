@@ -20,7 +20,7 @@ func (d *Document) SetRoot(root *Node) {
 	if root == nil {
 		d.after = strings.TrimPrefix(d.after, d.style.newline)
 	} else {
-		root.settle(d.style, "")
+		root.layOut(d.style, "")
 		d.after = d.style.newline + d.after
 	}
 	d.Root = root

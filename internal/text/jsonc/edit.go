@@ -52,7 +52,7 @@ func (n *Node) Set(key string, value *Node) {
 // Replace gives an item of n another value. Comments inside the old one are the caller's to keep.
 func (n *Node) Replace(it *Item, value *Node) {
 	if n.style != nil {
-		value.settle(n.style, it.Value.indent)
+		value.layOut(n.style, it.Value.indent)
 	}
 	it.Value = value
 }

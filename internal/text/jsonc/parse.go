@@ -85,8 +85,8 @@ func (p *parser) blank() error {
 	if strings.Trim(p.plain, blanks) == "" || gjson.Valid(p.plain) {
 		return nil
 	}
-	var syntax *json.SyntaxError
-	if !errors.As(json.Unmarshal(plain, new(json.RawMessage)), &syntax) {
+	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(plain, new(json.RawMessage)))
+	if !ok {
 		return p.errorAt(0, "not valid JSON")
 	}
 	if strings.HasPrefix(syntax.Error(), "unexpected end") {

@@ -41,8 +41,8 @@ func (s *style) learn(root *Node) {
 	}
 }
 
-// settle lays out a new value, or shifts a moved one, for a line with that indentation.
-func (n *Node) settle(s *style, indent string) {
+// layOut lays out a new value, or shifts a moved one, for a line with that indentation.
+func (n *Node) layOut(s *style, indent string) {
 	if n.style != nil {
 		n.shift(s, n.indent, indent)
 		return
@@ -90,7 +90,7 @@ func (it *Item) place(n *Node, lead string) {
 	case it.colon == "":
 		it.quotedKey, it.colon = quote(it.key), ": "
 	}
-	it.Value.settle(n.style, indent)
+	it.Value.layOut(n.style, indent)
 }
 
 func (n *Node) shift(s *style, from, to string) {

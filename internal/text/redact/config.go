@@ -20,7 +20,7 @@ var namedValues = sync.OnceValue(func() []*regexp.Regexp {
 // Config is Text for a config or a diff of one, where a value is also a secret
 // by its name. A value that only refers to a variable or file stays.
 func Config(text string) string {
-	text, _ = Text(text)
+	text = Clean(text)
 	for _, pattern := range namedValues() {
 		text = pattern.ReplaceAllStringFunc(text, func(match string) string {
 			parts := pattern.FindStringSubmatch(match)

@@ -3,6 +3,8 @@
 package redact
 
 import (
+	"errors"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -60,4 +62,18 @@ func Text(text string) (clean string, kinds []string) {
 		}
 	}
 	return out.String() + text[done:], kinds
+}
+
+// Clean is Text for a caller that need not say what it took out.
+func Clean(text string) string {
+	clean, _ := Text(text)
+	return clean
+}
+
+// WithoutURL is a failed request's cause without its address, which may hold a key.
+func WithoutURL(err error) error {
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		return request.Err
+	}
+	return err
 }

@@ -59,3 +59,14 @@ func Distance(a, b string) int {
 	}
 	return above[len(y)]
 }
+
+// Find returns the place of the item with a name, or -1 and the Hint.
+func Find[T any](items []T, name string, nameOf func(T) string) (at int, hint string) {
+	names := make([]string, len(items))
+	for i, item := range items {
+		if names[i] = nameOf(item); names[i] == name {
+			return i, ""
+		}
+	}
+	return -1, Hint(name, names)
+}

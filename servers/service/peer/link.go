@@ -19,7 +19,9 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/tidwall/gjson"
 
+	"github.com/pantheon/pantheon/internal/mcp/bridge"
 	"github.com/pantheon/pantheon/internal/store/servicestate"
+	"github.com/pantheon/pantheon/internal/sys/process"
 )
 
 const (
@@ -132,10 +134,8 @@ func (l *link) listen(s session) {
 		if _, err := l.exchange(l.lifetime, http.MethodGet, s, nil, l.deliver); errors.Is(err, errSessionLost) {
 			_ = l.reopen(l.lifetime, s) // a failure is tried again
 		}
-		select {
-		case <-l.lifetime.Done():
+		if process.Sleep(l.lifetime, pause) != nil {
 			return
-		case <-time.After(pause):
 		}
 	}
 }
@@ -165,7 +165,7 @@ func (l *link) exchange(ctx context.Context, method string, s session, message [
 	}
 	id := gjson.GetBytes(message, "id")
 	awaited := id.Exists() && gjson.GetBytes(message, "method").Exists()
-	err = eachMessage(response.Body, response.Header.Get("Content-Type"), func(answer []byte) {
+	err = bridge.EachMessage(response, func(answer []byte) {
 		awaited = awaited && (gjson.GetBytes(answer, "method").Exists() || gjson.GetBytes(answer, "id").String() != id.String())
 		deliver(answer)
 	})

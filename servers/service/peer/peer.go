@@ -5,18 +5,16 @@ package peer
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/pantheon/pantheon/internal/mcp/bridge"
 	"github.com/pantheon/pantheon/internal/mcp/dispatch"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/store/servicestate"
@@ -35,65 +33,43 @@ type Bridge struct {
 	// Files gives this machine's approved roots as they are now.
 	Files func() (tool.Files, error)
 
-	host    dispatch.Stdio
-	link    *link
-	pending sync.Map // a request's id, to a pointer to its context.CancelCauseFunc
+	link *link
 }
-
-var errWithdrawn = errors.New("the host cancelled the request")
 
 // Serve forwards until input ends or ctx is done.
 func (b *Bridge) Serve(ctx context.Context) error {
 	if err := b.Peer.Check(); err != nil {
 		return err
 	}
-	b.host = dispatch.Stdio{In: b.In, Out: b.Out, Limit: vision.Server().RequestLimit()}
-	b.link = newLink(b.Peer, func(message []byte) { b.host.Send(json.RawMessage(message)) })
+	relay := &bridge.Relay{Host: dispatch.Stdio{In: b.In, Out: b.Out, Limit: vision.Server().RequestLimit()}, Send: b.send}
+	b.link = newLink(b.Peer, relay.Deliver)
 	defer b.link.close()
-	return b.host.Each(ctx, b.forward)
+	return relay.Run(ctx)
 }
 
-func (b *Bridge) forward(ctx context.Context, message []byte) {
-	if !gjson.ValidBytes(message) {
-		b.host.Send(dispatch.ErrorResponse(nil, mcp.PARSE_ERROR, "the message is not JSON"))
-		return
+func (b *Bridge) send(ctx context.Context, message []byte) (err error) {
+	method := mcp.MCPMethod(gjson.GetBytes(message, "method").Str)
+	if !gjson.GetBytes(message, "id").Exists() || method == mcp.MethodInitialize {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, noticePatience)
+		defer cancel()
 	}
-	id, method := gjson.GetBytes(message, "id").Raw, mcp.MCPMethod(gjson.GetBytes(message, "method").Str)
-	call, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	if id == "" || method == mcp.MethodInitialize {
-		defer time.AfterFunc(noticePatience, func() { cancel(nil) }).Stop()
-	}
-	isRequest := id != "" && method != ""
-	if isRequest {
-		// The host has its answer before we return, and may have used the id again by then.
-		b.pending.Store(id, &cancel)
-		defer b.pending.CompareAndDelete(id, &cancel)
-	}
-	var err error
 	switch method {
-	case mcp.MethodNotificationCancelled:
-		// Hanging up cancels in every version of the protocol.
-		if hangUp, found := b.pending.LoadAndDelete(gjson.GetBytes(message, "params.requestId").Raw); found {
-			(*hangUp.(*context.CancelCauseFunc))(errWithdrawn)
-		}
-		return
-	case mcp.MethodNotificationRootsListChanged:
-		return
+	case mcp.MethodNotificationCancelled, mcp.MethodNotificationRootsListChanged:
+		return nil // the relay has hung up, which cancels in every version of the protocol
 	case mcp.MethodInitialize:
 		// The host's folders mean nothing on the peer.
 		message, err = sjson.DeleteBytes(message, "params.capabilities.roots")
 	case mcp.MethodToolsCall:
 		message, err = b.withImage(message)
 	}
-	if err == nil {
-		if err = b.link.send(call, message); err != nil {
-			err = fmt.Errorf("the peer %s: %w", b.Peer.Name, err)
-		}
+	if err != nil {
+		return err
 	}
-	if isRequest && err != nil && !errors.Is(context.Cause(call), errWithdrawn) {
-		b.host.Send(failure(id, method, strings.ReplaceAll(err.Error(), b.Peer.Token, redact.Mark)))
+	if err := b.link.send(ctx, message); err != nil {
+		return fmt.Errorf("the peer %s: %s", b.Peer.Name, strings.ReplaceAll(err.Error(), b.Peer.Token, redact.Mark))
 	}
+	return nil
 }
 
 // withImage puts an image's bytes in place of its path.
@@ -112,13 +88,4 @@ func (b *Bridge) withImage(message []byte) ([]byte, error) {
 		return nil, err
 	}
 	return sjson.SetBytes(message, argument, portable)
-}
-
-// failure answers a tool call with a result, which a model gets to read.
-func failure(id string, method mcp.MCPMethod, text string) any {
-	if method != mcp.MethodToolsCall {
-		return dispatch.ErrorResponse(json.RawMessage(id), mcp.INTERNAL_ERROR, text)
-	}
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return json.RawMessage(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"resultType":"complete","isError":true,"content":[{"type":"text","text":%s}]}}`, id, quoted))
 }

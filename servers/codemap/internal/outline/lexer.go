@@ -260,7 +260,7 @@ func (l *lexer) matchBrackets() {
 		case ";", "||", "let", "var", "function", "export":
 			dropAngles() // they were comparisons
 		case "const", "class", "&&":
-			if l.language == TypeScript && (i == 0 || !strings.Contains("<,", l.src[l.tokens[i-1].start:l.tokens[i-1].end])) {
+			if l.language == TypeScript && (i == 0 || strings.Trim(l.src[l.tokens[i-1].start:l.tokens[i-1].end], "<,") != "") {
 				dropAngles()
 			}
 		}
