@@ -133,7 +133,6 @@ func TestEachRefusalSaysWhyAndIsAudited(t *testing.T) {
 		"not its to end":     {other.with("Mcp-Session-Id", session), "DELETE", "", 404, "initialize again"},
 		"stream, no session": {local, "GET", "", 400, "Mcp-Session-Id"},
 	} {
-		row.client.transport.ExpectContinueTimeout = time.Minute
 		before := f.lastEntry().ID
 		got := row.client.send(row.method, row.body)
 		entry := f.lastEntry()

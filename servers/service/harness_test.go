@@ -166,7 +166,7 @@ type client struct {
 }
 
 func newClient(t testing.TB, url, bearer string) *client {
-	c := &client{t: t, url: url, transport: &http.Transport{}, header: http.Header{
+	c := &client{t: t, url: url, transport: &http.Transport{ExpectContinueTimeout: time.Minute}, header: http.Header{
 		"Authorization": {"Bearer " + bearer}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 	}}
 	t.Cleanup(c.transport.CloseIdleConnections)
