@@ -11,6 +11,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/hosts"
+	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/permissions"
@@ -110,6 +111,17 @@ func installOptions(cmd *cli.Command) (install.Options, error) {
 	}, err
 }
 
+// settingsFrom applies the flags that install.Options has no field for.
+func settingsFrom(_ *cli.Command, _ *owned.Settings) {
+}
+
+func installWith(cmd *cli.Command, plan *install.Plan, options install.Options) (*install.Workspace, error) {
+	if err := owned.Remember(plan, func(settings *owned.Settings) { settingsFrom(cmd, settings) }); err != nil {
+		return nil, err
+	}
+	return install.Install(plan, options)
+}
+
 type installReport struct {
 	planReport
 	Config string `json:"config"`
@@ -148,7 +160,7 @@ func (a *app) install(ctx context.Context, cmd *cli.Command) error {
 		titles, files := a.describeHosts(scope, others)
 		if openCode {
 			titles, files = titles+", OpenCode", files+" and OpenCode's config"
-			if _, err := install.Install(plan, options); err != nil {
+			if _, err := installWith(cmd, plan, options); err != nil {
 				return outcome{}, err
 			}
 		}
@@ -160,7 +172,7 @@ func (a *app) installOpenCode(ctx context.Context, cmd *cli.Command, scope insta
 	var installed *install.Workspace
 	plan, err := a.runPlan(ctx, cmd, func() (plan *install.Plan, err error) {
 		plan = install.NewPlan(scope)
-		installed, err = install.Install(plan, options)
+		installed, err = installWith(cmd, plan, options)
 		return plan, err
 	})
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/text/terminal"
 )
 
@@ -24,7 +25,13 @@ func changeFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.BoolFlag{Name: "dry-run", Usage: "show the changes as a diff and write nothing"},
 		&cli.BoolFlag{Name: "verbose", Usage: "name every file that changes"},
+		followLinksFlag(),
 	}
+}
+
+// followLinksFlag takes effect through the environment, where the servers look too.
+func followLinksFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "follow-links", Usage: "also write through a repository's links that lead out of the project"}
 }
 
 // scope is the one that scopeFlags choose.
@@ -45,7 +52,7 @@ func (a *app) scope(cmd *cli.Command) (install.Scope, error) {
 // It prints the plan of an install.Refusal, and no other.
 func (a *app) runPlan(ctx context.Context, cmd *cli.Command, build func() (*install.Plan, error)) (plan *install.Plan, err error) {
 	if cmd.Bool("dry-run") {
-		plan, err = build()
+		plan, err = planning.Preview(build)
 	} else {
 		plan, err = install.Run(ctx, a.env, strings.TrimPrefix(cmd.FullName(), "pantheon "), build)
 	}

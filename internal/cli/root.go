@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/pantheon/pantheon/internal/sys/links"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/text/terminal"
@@ -75,6 +76,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		ExitErrHandler:                  func(context.Context, *cli.Command, error) {},
 	}
 	reportWrongUsage(root)
+	a.applyFollowLinks(root)
 	return a.exitCode(root, root.Run(ctx, args))
 }
 
@@ -90,5 +92,18 @@ func interruptible(action cli.ActionFunc) cli.ActionFunc {
 		ctx, stop := process.UntilInterrupted(ctx)
 		defer stop()
 		return action(ctx, cmd)
+	}
+}
+
+func (a *app) applyFollowLinks(cmd *cli.Command) {
+	action := cmd.Action
+	cmd.Action = func(ctx context.Context, cmd *cli.Command) error {
+		if cmd.Bool("follow-links") {
+			a.env = a.env.With(links.FollowVariable + "=1")
+		}
+		return action(ctx, cmd)
+	}
+	for _, below := range cmd.Commands {
+		a.applyFollowLinks(below)
 	}
 }

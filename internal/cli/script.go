@@ -29,13 +29,13 @@ func (a *app) scriptCommand() *cli.Command {
 			{
 				Name: "approve", Usage: "let agents run scripts as they are now", ArgsUsage: "NAME... | --all",
 				Description: examples("pantheon script approve lint.sh", "pantheon script approve --all --dry-run"),
-				Flags:       []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "approve every script in the folder"}, dryRunFlag()},
+				Flags:       []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "approve every script in the folder"}, dryRunFlag(), followLinksFlag()},
 				Action:      a.inScriptFolder(a.approveScripts),
 			},
 			{
 				Name: "revoke", Usage: "withdraw the approval of scripts", ArgsUsage: "NAME...",
 				Description: examples("pantheon script revoke deploy.sh"),
-				Flags:       []cli.Flag{dryRunFlag()},
+				Flags:       []cli.Flag{dryRunFlag(), followLinksFlag()},
 				Action:      a.inScriptFolder(a.revokeScripts),
 			},
 			{

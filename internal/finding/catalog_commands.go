@@ -10,6 +10,8 @@ var (
 	LockDamaged        = Kind{Code: "lock-damaged", Severity: Error, Fix: "Take it back from version control or with `pantheon restore --force`; after a merge conflict, keep either side and install again.", Manual: "Take `pantheon.lock` back from version control, or upgrade Pantheon."}
 	LockNewer          = Kind{Code: "lock-newer", Severity: Error, Fix: "Upgrade Pantheon."}
 	LockMissing        = Kind{Code: "lock-missing", Severity: Warning, Fix: "If you have that lock, run `pantheon restore` and put it back; commit it with the config.", Manual: "Without the lock, an earlier install's rules count as yours. Put it back, and commit it with the config."}
+	LinkOutside        = Kind{Code: "link-outside", Severity: Error, Fix: "Remove the link, or if you trust it give --follow-links (for a server, set PANTHEON_FOLLOW_LINKS=1).", Manual: "A link in the project leads out of it. Pantheon writes through one only if it is your own (untracked, in a git work tree) or with `--follow-links`, and then names the real path."}
+	LinkFollowed       = Kind{Code: "link-followed", Severity: Note}
 	SettingsRemoved    = Kind{Code: "settings-removed", Severity: Note, Manual: "An entry went with settings of yours, which the backup keeps."}
 	BaseUnknown        = Kind{Code: "base-unknown", Severity: Error, Fix: "Fetch it first; in GitHub Actions, give actions/checkout `fetch-depth: 0`.", Manual: "git does not have the revision given to `--base`. Fetch it."}
 	PackMissing        = Kind{Code: "pack-missing", Severity: Error, Fix: "Give --pack the folder that holds agents/, or --pack '' to stop using one.", Manual: "The folder given to `--pack` has no `agents/*.md`."}

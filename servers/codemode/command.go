@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pantheon/pantheon/internal/sys/atomicfile"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/textfile"
 )
@@ -29,6 +30,9 @@ const (
 // no edit between the check and the end of the run takes effect. The copy lies
 // beside the script, where $0 and __file__ lead to the same neighbours.
 func (f Folder) withCopy(name string, source []byte, run func(script string) error) error {
+	if err := f.checkLinks(""); err != nil {
+		return err
+	}
 	file, err := os.CreateTemp(f.Dir, copyPrefix+"*-"+name)
 	if err == nil {
 		defer f.hideCopies()()
@@ -46,9 +50,7 @@ func (f Folder) withCopy(name string, source []byte, run func(script string) err
 // hideCopies leaves a .gitignore of the user's alone.
 func (f Folder) hideCopies() (undo func()) {
 	ignore := filepath.Join(f.Dir, ".gitignore")
-	if !paths.Exists(ignore) {
-		_ = os.WriteFile(ignore, []byte(ignoreCopies), 0o644) // the script runs either way
-	}
+	_ = atomicfile.Create(ignore, []byte(ignoreCopies), 0o644) // the script runs either way
 	return func() {
 		inUse := f.sweepCopies()
 		if text, _ := textfile.ReadBytes(ignore, int64(len(ignoreCopies))); !inUse && string(text) == ignoreCopies {

@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/sys/links"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/internal/text/textfile"
@@ -85,6 +87,18 @@ func isScriptName(name string) bool {
 
 func hasExtension(name, extension string) bool {
 	return strings.EqualFold(filepath.Ext(name), extension)
+}
+
+// checkLinks refuses a file of the folder to which a repository's link leads out of the project.
+func (f Folder) checkLinks(name string) error {
+	if f.call.Options.ScriptsDir != "" {
+		return nil
+	}
+	project, noProject := f.call.Project()
+	if err := links.Check(f.call.Env, project, filepath.Join(f.Dir, name)); noProject == nil && err != nil {
+		return refuse(statusUnavailable, "%s is behind a link that leads out of the project. %s", f.shown(name), finding.LinkOutside.Fix)
+	}
+	return nil
 }
 
 func (f Folder) shown(name string) string { return f.call.Display(filepath.Join(f.Dir, name)) }

@@ -37,14 +37,24 @@ func digest(source []byte) string {
 }
 
 func (m manifest) state(name string, source []byte) State {
-	approved, listed := m.digests[name]
-	switch {
+	switch _, listed := m.digests[name]; {
 	case !listed:
 		return Unapproved
-	case strings.EqualFold(approved, digest(source)):
+	case m.approvedText(name, source) != nil:
 		return Approved
 	}
 	return Changed
+}
+
+// approvedText is the script with the line ends that were approved, which a checkout
+// may have changed. Only that text runs. It is nil when anything else differs.
+func (m manifest) approvedText(name string, source []byte) []byte {
+	for _, text := range [][]byte{source, textfile.WithLF(source), textfile.WithCRLF(source)} {
+		if strings.EqualFold(m.digests[name], digest(text)) {
+			return append([]byte{}, text...)
+		}
+	}
+	return nil
 }
 
 func (f Folder) readManifest() (manifest, error) {
@@ -143,8 +153,11 @@ func (f Folder) edit(names []string, dryRun bool, change func(m manifest, name s
 		}
 		scripts = append(scripts, script)
 	}
-	if dryRun || maps.Equal(before, m.digests) {
+	if maps.Equal(before, m.digests) {
 		return scripts, nil
+	}
+	if err := f.checkLinks(manifestName); err != nil || dryRun {
+		return scripts, err
 	}
 	path := filepath.Join(f.Dir, manifestName)
 	if err := atomicfile.Write(path, m.encode(), 0o644); err != nil {
@@ -171,11 +184,14 @@ func (f Folder) approved(name string, args []string) ([]byte, frontmatter, error
 	if err != nil {
 		return nil, frontmatter{}, err
 	}
+	m, err := f.readManifest()
+	if text := m.approvedText(name, source); text != nil {
+		source = text
+	}
 	front := readFrontmatter(source)
 	if err := front.allows(name, args); err != nil {
 		return nil, front, err
 	}
-	m, err := f.readManifest()
 	remedy := fmt.Sprintf("a person must read it and run `pantheon script approve %s`", name)
 	switch state := m.state(name, source); {
 	case err != nil:

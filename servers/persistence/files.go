@@ -1,8 +1,10 @@
 package persistence
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +13,8 @@ import (
 
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/sys/atomicfile"
+	"github.com/pantheon/pantheon/internal/sys/links"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
@@ -41,6 +45,7 @@ func locate(call *tool.Call, scope string) (place, error) {
 	found := projectPlace(call.Env, project, call.Options)
 	if _, inside := paths.Within(project, found.path); inside {
 		_, err = call.Resolve(found.path) // a link in the project may lead out of the approved roots
+		err = cmp.Or(err, links.Check(call.Env, project, found.path))
 	}
 	return found, err
 }
@@ -86,7 +91,7 @@ func (p place) open(ctx context.Context, call *tool.Call) (*database.DB, error) 
 	if ignore := filepath.Join(filepath.Dir(p.path), ".gitignore"); p.ignore && !paths.Exists(ignore) {
 		// Where the folder cannot be made, opening says why.
 		if os.MkdirAll(filepath.Dir(ignore), 0o755) == nil {
-			if err := os.WriteFile(ignore, []byte("*\n"), 0o644); err != nil {
+			if err := atomicfile.Create(ignore, []byte("*\n"), 0o644); err != nil && !errors.Is(err, fs.ErrExist) {
 				return nil, err
 			}
 		}

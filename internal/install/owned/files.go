@@ -10,6 +10,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 // File is a whole file that Pantheon installs.
@@ -37,15 +38,12 @@ func textDigest(data []byte) string {
 	if data == nil {
 		return ""
 	}
-	return planning.Digest(append([]byte{}, WithLF(data)...))[:length]
+	return planning.Digest(append([]byte{}, textfile.WithLF(data)...))[:length]
 }
-
-// WithLF is text with Unix line ends.
-func WithLF(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) }
 
 // SameText is planning.SameFile but for line ends.
 func SameText(a, b []byte) bool {
-	return planning.SameFile(a, b) || a != nil && b != nil && bytes.Equal(WithLF(a), WithLF(b))
+	return planning.SameFile(a, b) || a != nil && b != nil && bytes.Equal(textfile.WithLF(a), textfile.WithLF(b))
 }
 
 // IsUntouched reports whether a file is one of ours, as we wrote it.

@@ -17,7 +17,10 @@ import (
 	"github.com/pantheon/pantheon/permissions"
 )
 
-const lockVersion = 1
+const (
+	lockVersion = 1
+	lockReason  = "the record of what Pantheon wrote"
+)
 
 // Lock is pantheon.lock: the choices made in a scope, and all that Pantheon wrote
 // there. Paths are from the scope's root, so that a team can commit it.
@@ -37,6 +40,14 @@ type Lock struct {
 	Prepared map[string]preparation    `json:"prepared,omitempty"`
 	Plugins  map[string]PluginRecord   `json:"plugins,omitempty"`
 	Hosts    map[string]HostRecord     `json:"hosts,omitempty"`
+
+	settings Settings
+}
+
+// lockFile is the whole of the file.
+type lockFile struct {
+	*Lock
+	*Settings
 }
 
 // Choices are the flags that later installs keep.
@@ -62,7 +73,7 @@ func ReadLock(plan *planning.Plan) (*Lock, error) {
 	lock := &Lock{Version: lockVersion}
 	if data != nil {
 		data = textfile.Decode(data)
-		err = json.Unmarshal(data, lock)
+		err = json.Unmarshal(data, &lockFile{lock, &lock.settings})
 	}
 	lock.prepare()
 	if lock.Version > lockVersion {
@@ -144,11 +155,18 @@ func (s *State) Forget() {
 	s.Lock.prepare()
 }
 
-func (l *Lock) bytes() ([]byte, error) {
+// write keeps the line ends that a checkout gave the file.
+func (l *Lock) write(plan *planning.Plan) error {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	err := encoder.Encode(l)
-	return out.Bytes(), err
+	if err := encoder.Encode(lockFile{l, &l.settings}); err != nil {
+		return err
+	}
+	old, err := plan.Read(plan.Scope.LockPath())
+	if err != nil || SameText(old, out.Bytes()) {
+		return err
+	}
+	return plan.Write(plan.Scope.LockPath(), textfile.EndedLike(old, out.Bytes()), lockReason)
 }

@@ -59,18 +59,10 @@ func (s *State) reline(config *Config) {
 }
 
 func (s *State) saveLock() error {
-	const reason = "the record of what Pantheon wrote"
 	if s.Lock.isEmpty() {
-		return s.Write(s.Scope.LockPath(), nil, reason)
+		return s.Write(s.Scope.LockPath(), nil, lockReason)
 	}
-	data, err := s.Lock.bytes()
-	if err != nil {
-		return err
-	}
-	if old, err := s.Read(s.Scope.LockPath()); err != nil || SameText(old, data) {
-		return err
-	}
-	return s.Write(s.Scope.LockPath(), data, reason)
+	return s.Lock.write(s.Plan)
 }
 
 // recordFolders remembers the folders that this plan creates, for as long as something of ours is in them.

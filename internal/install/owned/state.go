@@ -15,7 +15,8 @@ import (
 // its Lock. Nothing reaches the plan's configs and lock until Save.
 type State struct {
 	*planning.Plan
-	Lock *Lock
+	Lock     *Lock
+	Settings *Settings
 	// Layers are the OpenCode configs that exist, in load order. Main takes new entries and rules.
 	Layers []*Config
 	Main   *Config
@@ -30,7 +31,7 @@ func Open(plan *planning.Plan) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &State{Plan: plan, Lock: lock, configs: map[string]*Config{}, Loader: opencode.Loader{Files: plan}}
+	s := &State{Plan: plan, Lock: lock, Settings: &lock.settings, configs: map[string]*Config{}, Loader: opencode.Loader{Files: plan}}
 	for _, file := range planning.ConfigFiles(plan.Scope) {
 		config, err := s.Config(file)
 		if err != nil {

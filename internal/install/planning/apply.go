@@ -34,9 +34,10 @@ type applier struct {
 }
 
 func (a applier) run(ctx context.Context, command string, build func() (*Plan, error)) (*Plan, error) {
-	busy := a.hasPending()
-	plan, err := build()
-	busy = busy || a.hasPending()
+	busy, last := a.hasPending(), a.lastNumber()
+	plan, err := Preview(build)
+	// A job that came and went meanwhile may have shown some of its files and not others.
+	busy = busy || a.hasPending() || a.lastNumber() != last
 	// With nothing to do, neither a lock nor a writable state folder is needed.
 	if !busy && (err != nil || len(plan.Changes()) == 0 && plan.binary == nil) {
 		return plan, err
@@ -53,8 +54,8 @@ func (a applier) run(ctx context.Context, command string, build func() (*Plan, e
 	if err != nil {
 		return nil, err
 	}
-	if busy || plan.outdated() {
-		if plan, err = build(); err != nil {
+	if busy || a.lastNumber() != last || plan.outdated() {
+		if plan, err = Preview(build); err != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pantheon/pantheon/internal/opencode"
@@ -116,14 +118,17 @@ func (a applier) begin(scope Scope, command string, changes []Change) (Backup, e
 
 // nextID counts up, so that the order of backups does not hang on the clock.
 func (a applier) nextID(now time.Time) string {
-	last := 0
+	return fmt.Sprintf("%06d-%s", a.lastNumber()+1, now.Format("20060102T150405Z"))
+}
+
+func (a applier) lastNumber() (last int) {
 	entries, _ := os.ReadDir(backupsIn(a.state))
 	for _, entry := range entries {
-		var number int
-		_, _ = fmt.Sscanf(entry.Name(), "%d-", &number)
+		text, _, _ := strings.Cut(entry.Name(), "-")
+		number, _ := strconv.Atoi(text)
 		last = max(last, number)
 	}
-	return fmt.Sprintf("%06d-%s", last+1, now.Format("20060102T150405Z"))
+	return last
 }
 
 func backupsIn(state string) string { return filepath.Join(state, "backups") }

@@ -7,6 +7,7 @@ import (
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/opencode/legacy"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -119,7 +120,7 @@ func (b *block) displaced() (gone []owned.Displaced) {
 	after := ""
 	for i, it := range b.node().Items() {
 		if b.leaving[it] {
-			gone = append(gone, owned.Displaced{Source: string(owned.WithLF([]byte(it.Source()))), Index: i, After: after})
+			gone = append(gone, owned.Displaced{Source: string(textfile.WithLF([]byte(it.Source()))), Index: i, After: after})
 		}
 		after = b.nameOf(it)
 	}

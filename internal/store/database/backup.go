@@ -10,6 +10,8 @@ import (
 
 	"zombiezen.com/go/sqlite"
 	"zombiezen.com/go/sqlite/sqlitex"
+
+	"github.com/pantheon/pantheon/internal/sys/atomicfile"
 )
 
 // backUp copies the file beside itself and verifies the copy. The caller holds
@@ -42,7 +44,7 @@ func backUp(locked *sqlite.Conn, path string, version int) (string, error) {
 
 // withCopy copies source page by page to a new, owner-only file and runs work on that.
 func withCopy(source *sqlite.Conn, name string, work func(*sqlite.Conn) error) (err error) {
-	if err := os.WriteFile(name, nil, 0o600); err != nil {
+	if err := atomicfile.Create(name, nil, 0o600); err != nil {
 		return err
 	}
 	target, err := connect(name, sqlite.OpenReadWrite)

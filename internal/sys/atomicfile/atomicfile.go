@@ -47,6 +47,16 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	return nil
 }
 
+// Create writes a new file. It fails where anything has the name, so it follows no link.
+func Create(path string, data []byte, mode fs.FileMode) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
 func tempPrefix(target string) string { return "." + filepath.Base(target) + ".pantheon-" }
 
 // IsTemp reports whether name is one that a killed Write can leave beside target.

@@ -1,0 +1,28 @@
+package owned
+
+import (
+	"reflect"
+
+	"github.com/pantheon/pantheon/internal/install/planning"
+)
+
+// Settings are what the lock holds beside the fields that package install has released.
+type Settings struct {
+	// Revision is 0 in a lock that does not yet say which rules were the user's before Pantheon came.
+	Revision int `json:"revision,omitempty"`
+	// BuiltinRelease is that of the built-in pack that is installed.
+	BuiltinRelease int `json:"builtin_release,omitempty"`
+}
+
+// Remember plans a change to a scope's settings, for the steps that follow to read.
+func Remember(plan *planning.Plan, change func(*Settings)) error {
+	lock, err := ReadLock(plan)
+	if err != nil {
+		return err
+	}
+	before := lock.settings
+	if change(&lock.settings); reflect.DeepEqual(before, lock.settings) {
+		return nil
+	}
+	return lock.write(plan)
+}
