@@ -5,6 +5,7 @@ package launch
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/mcp/tool"
@@ -20,6 +21,8 @@ const (
 	ProjectDB  = "--project-db"
 	ScriptsDir = "--scripts-dir"
 	Toolset    = "--toolset"
+
+	RequireSandbox = "--require-sandbox" // takes no value
 )
 
 // Command keeps its arguments as they were typed, so that editing one flag leaves the others alone.
@@ -124,6 +127,8 @@ func (c Command) Options() (options tool.Options, others []string) {
 	for _, argument := range Split(c.Arguments) {
 		if field := Fields(&options)[argument.Flag]; field != nil {
 			*field = argument.Value
+		} else if on, is := requiresSandbox(argument.Words[0]); is {
+			options.RequireSandbox = on
 		} else {
 			others = append(others, argument.Words...)
 		}
@@ -137,5 +142,27 @@ func (c Command) WithOptions(options tool.Options) Command {
 	for _, flag := range slices.Sorted(maps.Keys(fields)) {
 		c = c.With(flag, *fields[flag])
 	}
+	return c.RequiringSandbox(options.RequireSandbox)
+}
+
+// RequiringSandbox adds that flag, or takes it out.
+func (c Command) RequiringSandbox(on bool) Command {
+	if options, _ := c.Options(); options.RequireSandbox == on {
+		return c
+	}
+	c.Arguments = slices.DeleteFunc(slices.Clone(c.Arguments), func(word string) bool {
+		_, is := requiresSandbox(word)
+		return is
+	})
+	if on {
+		c.Arguments = append(c.Arguments, RequireSandbox)
+	}
 	return c
+}
+
+// requiresSandbox reads a word as the command line's parser does, which also takes one dash.
+func requiresSandbox(word string) (on, is bool) {
+	flag, value, joined := strings.Cut(word, "=")
+	on, _ = strconv.ParseBool(value)
+	return on || !joined, flag == RequireSandbox || flag == RequireSandbox[1:]
 }

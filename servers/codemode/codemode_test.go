@@ -4,7 +4,6 @@ package codemode
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pantheon/pantheon/internal/mcp/tooltest"
+	"github.com/pantheon/pantheon/internal/scripts"
 	"github.com/pantheon/pantheon/internal/sys/process"
 )
 
@@ -93,15 +93,15 @@ func TestRefusalsComeInTheOrderOfChecking(t *testing.T) {
 	expect("INVALID_INPUT", "a.sh", "--all")
 	expect("INVALID_STATE", "a.sh", "--fix")
 	for _, manifest := range []string{"{", "[]", `{"version":2,"scripts":{}}`, `{"version":1}`, `{"version":1,"scripts":{"b.sh":"abc"}}`} {
-		p.write(manifestName, manifest)
+		p.write(scripts.ManifestName, manifest)
 		expect("CORRUPT_DATA", "a.sh")
 		if got := p.OK("approve_code_script", `{"script_name":"a.sh"}`).Text; !strings.HasPrefix(got, "[CORRUPT_DATA]") {
 			t.Errorf("approving over %s: %s", manifest, got)
 		}
 	}
-	p.write(manifestName, `{"version":1,"scripts":{}}`)
+	p.write(scripts.ManifestName, `{"version":1,"scripts":{}}`)
 	expect("CONFLICT", "a.sh")
-	p.write(manifestName, "\xef\xbb\xbf"+`{"version":1,"scripts":{"a.sh":"`+strings.ToUpper(digest([]byte(script)))+"\"}}\r\n")
+	p.write(scripts.ManifestName, "\xef\xbb\xbf"+`{"version":1,"scripts":{"a.sh":"`+strings.ToUpper(scripts.Digest([]byte(script)))+"\"}}\r\n")
 	expect("OK", "a.sh", "--fix")
 	p.write("a.sh", script+"\n")
 	expect("CORRUPT_DATA", "a.sh")
@@ -189,16 +189,16 @@ func TestRunPassesStdinAndHonoursCancellation(t *testing.T) {
 
 func TestApprovalsAtOnceAreAllKeptWithUnknownMembers(t *testing.T) {
 	p := newProject(t)
-	p.write(manifestName, `{"version":1,"scripts":{},"note":"ours"}`)
+	p.write(scripts.ManifestName, `{"version":1,"scripts":{},"note":"ours"}`)
 	var all sync.WaitGroup
 	want := "{\n  \"version\": 1,\n  \"scripts\": {"
 	for i := range 8 {
 		all.Go(func() { p.add(fmt.Sprintf("%d.sh", i), "") })
-		want += fmt.Sprintf("\n    \"%d.sh\": %q,", i, digest(nil))
+		want += fmt.Sprintf("\n    \"%d.sh\": %q,", i, scripts.Digest(nil))
 	}
 	all.Wait()
 	want = strings.TrimSuffix(want, ",") + "\n  },\n  \"note\": \"ours\"\n}\n"
-	if got, _ := os.ReadFile(filepath.Join(p.dir, manifestName)); string(got) != want {
+	if got, _ := os.ReadFile(filepath.Join(p.dir, scripts.ManifestName)); string(got) != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -218,30 +218,11 @@ func TestTheFirstFolderWithAScriptHidesTheOthers(t *testing.T) {
 	}
 }
 
-func TestFrontmatter(t *testing.T) {
-	for source, want := range map[string]string{
-		"\xef\xbb\xbf#!/bin/sh\r\n# ---\r\n#\ttimeout: 900\r\n# allowed_args: []\r\n# ---\r\n": "300 [] false",
-		"# licence\n\n# ---\n# allowed_args:\n#   - a\n#   - --b\n# ---\n":                     `30 ["a","--b"] false`,
-		"echo\n# ---\n# timeout: 5\n# ---\n":                                                   "30 null false",
-		"# ---\n# timeout: soon\n# ---\n":                                                      "30 null true",
-		"# ---\n# allowed_args: a\n# ---\n":                                                    "30 null true",
-		"# ---\n# allowed_args: [a]\necho\n":                                                   "30 null true",
-		"# ---\n# a: &a [x]\n# b: [*a, *a]\n# ---\n":                                           "30 null true",
-	} {
-		front := readFrontmatter([]byte(source))
-		allowed, _ := json.Marshal(front.allowedArgs)
-		if got := fmt.Sprintf("%d %s %v", front.timeout, allowed, front.problem != ""); got != want {
-			t.Errorf("%q: got %s, want %s", source, got, want)
-		}
-	}
-}
-
 func FuzzAScriptsHeadIsAlwaysUsable(f *testing.F) {
 	f.Add([]byte("#!/usr/bin/env -S python3 -u\n# ---\n# timeout: 5\n# allowed_args:\n#   - a\n# x: {y: [1, .nan]}\n# ---\n"))
 	f.Fuzz(func(t *testing.T, source []byte) {
-		front := readFrontmatter(source)
-		if !json.Valid(front.metadata) || front.timeout < 1 || front.timeout > longestTimeout || len(onWindows(interpreter("a.sh", source))) == 0 {
-			t.Errorf("got %+v", front)
+		if len(onWindows(interpreter("a.sh", source))) == 0 {
+			t.Error("no interpreter")
 		}
 	})
 }

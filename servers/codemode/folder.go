@@ -13,6 +13,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/scripts"
 	"github.com/pantheon/pantheon/internal/sys/links"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/suggest"
@@ -44,45 +45,41 @@ func chooseFolder(call *tool.Call) (string, error) {
 	if call.Options.ScriptsDir != "" {
 		return call.Env.Abs(call.Options.ScriptsDir), nil
 	}
-	var bases []string
+	var dirs []string
 	project, err := call.Project()
 	if err == nil {
-		bases = append(bases, filepath.Join(project, ".opencode"), project)
+		for _, folder := range scripts.Folders() {
+			dirs = append(dirs, filepath.Join(project, folder))
+		}
 	} else if !errors.Is(err, tool.ErrNoProject) {
 		return "", err
 	}
 	if data, err := call.Env.Data(); err == nil {
-		bases = append(bases, data)
-	} else if len(bases) == 0 {
+		dirs = append(dirs, filepath.Join(data, scripts.GlobalFolder))
+	} else if len(dirs) == 0 {
 		return "", err
 	}
-	folderIn := func(base string) string { return filepath.Join(base, ".pantheon", "code-mode") }
-	for _, base := range bases {
-		if info, err := os.Lstat(folderIn(base)); err == nil && info.IsDir() && len(scriptNames(folderIn(base))) > 0 {
-			return folderIn(base), nil
+	for _, dir := range dirs {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() && len(scriptNames(dir)) > 0 {
+			return dir, nil
 		}
 	}
 	// With no script anywhere, name the place where the first one belongs.
 	if project != "" {
-		return folderIn(project), nil
+		return filepath.Join(project, scripts.GlobalFolder), nil
 	}
-	return folderIn(bases[0]), nil
+	return dirs[0], nil
 }
 
 func scriptNames(dir string) []string {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be read offers no script
 	var names []string
 	for _, entry := range entries {
-		if !entry.IsDir() && isScriptName(entry.Name()) {
+		if !entry.IsDir() && scripts.IsName(entry.Name()) {
 			names = append(names, entry.Name())
 		}
 	}
 	return names
-}
-
-func isScriptName(name string) bool {
-	return !strings.HasPrefix(name, ".") && !strings.ContainsAny(name, "/\\\x00") && filepath.IsLocal(name) &&
-		(hasExtension(name, ".sh") || hasExtension(name, ".py"))
 }
 
 func hasExtension(name, extension string) bool {
@@ -105,7 +102,7 @@ func (f Folder) shown(name string) string { return f.call.Display(filepath.Join(
 
 // read returns a script's bytes.
 func (f Folder) read(name string) ([]byte, error) {
-	if !isScriptName(name) {
+	if !scripts.IsName(name) {
 		return nil, refuse(statusInvalidInput, "%.100q is not a script's name; give the plain name of a .sh or .py file%s", name, f.hint(name))
 	}
 	target, err := filepath.EvalSymlinks(filepath.Join(f.Dir, name))
@@ -156,26 +153,30 @@ func (f Folder) List() ([]Script, error) {
 		return nil, err
 	}
 	present := scriptNames(f.Dir)
-	names := slices.AppendSeq(slices.Clone(present), maps.Keys(m.digests))
+	names := slices.AppendSeq(slices.Clone(present), maps.Keys(m.Digests))
 	slices.Sort(names)
-	scripts := []Script{}
+	listed := []Script{}
 	for _, name := range slices.Compact(names) {
 		if slices.Contains(present, name) {
-			scripts = append(scripts, f.describe(name, m))
+			listed = append(listed, f.describe(name, m))
 		} else {
-			scripts = append(scripts, Script{Name: name, State: Missing})
+			listed = append(listed, Script{Name: name, State: Missing})
 		}
 	}
-	return scripts, nil
+	return listed, nil
 }
 
-func (f Folder) describe(name string, m manifest) Script {
+func (f Folder) describe(name string, m scripts.Manifest) Script {
 	source, err := f.read(name)
 	if err != nil {
 		return Script{Name: name, State: Unusable, Problem: err.Error()}
 	}
-	front := readFrontmatter(source)
-	return Script{Name: name, State: m.state(name, source), Digest: digest(source), Description: front.description, Problem: front.problem}
+	front := scripts.Read(source)
+	script := Script{Name: name, State: stateOf(m, name, source), Digest: scripts.Digest(source), Description: front.Description, Problem: front.Warning}
+	if err := f.checkLimits(name, front); err != nil {
+		script.State, script.Problem = Unusable, err.Error()
+	}
+	return script
 }
 
 // The statuses that the Python server had, which prompts match on.

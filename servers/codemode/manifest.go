@@ -1,9 +1,7 @@
 package codemode
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,107 +13,50 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/pantheon/pantheon/internal/scripts"
 	"github.com/pantheon/pantheon/internal/sys/atomicfile"
 	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
-const (
-	manifestName     = "manifest.json"
-	maxManifestBytes = 4 << 20
-)
+const maxManifestBytes = 4 << 20
 
-type manifest struct {
-	exists  bool
-	digests map[string]string
-	others  map[string]json.RawMessage // members that we do not know, and keep
-}
-
-func digest(source []byte) string {
-	sum := sha256.Sum256(source)
-	return hex.EncodeToString(sum[:])
-}
-
-func (m manifest) state(name string, source []byte) State {
-	switch _, listed := m.digests[name]; {
+func stateOf(m scripts.Manifest, name string, source []byte) State {
+	switch _, listed := m.Digests[name]; {
 	case !listed:
 		return Unapproved
-	case m.approvedText(name, source) != nil:
+	case m.ApprovedText(name, source) != nil:
 		return Approved
 	}
 	return Changed
 }
 
-// approvedText is the script with the line ends that were approved, which a checkout
-// may have changed. Only that text runs. It is nil when anything else differs.
-func (m manifest) approvedText(name string, source []byte) []byte {
-	for _, text := range [][]byte{source, textfile.WithLF(source), textfile.WithCRLF(source)} {
-		if strings.EqualFold(m.digests[name], digest(text)) {
-			return append([]byte{}, text...)
-		}
-	}
-	return nil
-}
-
-func (f Folder) readManifest() (manifest, error) {
-	path := filepath.Join(f.Dir, manifestName)
+func (f Folder) readManifest() (scripts.Manifest, error) {
+	path := filepath.Join(f.Dir, scripts.ManifestName)
 	text, err := textfile.Read(path, maxManifestBytes)
 	if errors.Is(err, fs.ErrNotExist) {
-		return manifest{digests: map[string]string{}}, nil
+		return scripts.Manifest{Digests: map[string]string{}}, nil
 	}
-	var m manifest
+	var m scripts.Manifest
 	if err == nil {
-		m, err = parseManifest(text)
+		m, err = scripts.ParseManifest(text)
 	}
 	if err != nil {
 		return m, refuse(statusCorruptData, "%s: %s; mend it, or delete it and approve the scripts again",
-			f.shown(manifestName), strings.ReplaceAll(err.Error(), path, "it"))
+			f.shown(scripts.ManifestName), strings.ReplaceAll(err.Error(), path, "it"))
 	}
 	return m, nil
-}
-
-func parseManifest(text []byte) (manifest, error) {
-	m := manifest{exists: true}
-	err := json.Unmarshal(text, &m.others)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return m, fmt.Errorf("line %d is not valid JSON (%w)", 1+strings.Count(string(text[:syntax.Offset]), "\n"), err)
-	}
-	var version float64
-	if err != nil || json.Unmarshal(m.others["version"], &version) != nil || version != 1 {
-		return m, errors.New(`it is not an object with "version": 1`)
-	}
-	if json.Unmarshal(m.others["scripts"], &m.digests) != nil || m.digests == nil {
-		return m, errors.New(`"scripts" is not an object of names and digests`)
-	}
-	for name, text := range m.digests {
-		if sum, err := hex.DecodeString(text); err != nil || len(sum) != sha256.Size {
-			return m, fmt.Errorf("the digest of %.100q is not 64 hex digits", name)
-		}
-	}
-	delete(m.others, "version")
-	delete(m.others, "scripts")
-	return m, nil
-}
-
-// encode writes what the Python server wrote, so that a committed manifest does not churn.
-func (m manifest) encode() []byte {
-	indented := func(value any) []byte {
-		text, _ := json.MarshalIndent(value, "  ", "  ") // strings and checked JSON always encode
-		return text
-	}
-	text := fmt.Appendf(nil, "{\n  \"version\": 1,\n  \"scripts\": %s", indented(m.digests))
-	for _, name := range slices.Sorted(maps.Keys(m.others)) {
-		text = fmt.Appendf(text, ",\n  %s: %s", indented(name), indented(m.others[name]))
-	}
-	return append(text, "\n}\n"...)
 }
 
 // Approve records the scripts' present digests: all of them, or none.
 func (f Folder) Approve(names []string, dryRun bool) ([]Script, error) {
-	return f.edit(names, dryRun, func(m manifest, name string) error {
+	return f.edit(names, dryRun, func(m scripts.Manifest, name string) error {
 		source, err := f.read(name)
-		if err == nil && m.state(name, source) != Approved {
-			m.digests[name] = digest(source)
+		if err == nil {
+			err = f.checkLimits(name, scripts.Read(source))
+		}
+		if err == nil && stateOf(m, name, source) != Approved {
+			m.Digests[name] = scripts.Digest(source)
 		}
 		return err
 	})
@@ -123,17 +64,17 @@ func (f Folder) Approve(names []string, dryRun bool) ([]Script, error) {
 
 // Revoke takes the scripts out of the manifest: all of them, or none.
 func (f Folder) Revoke(names []string, dryRun bool) ([]Script, error) {
-	return f.edit(names, dryRun, func(m manifest, name string) error {
-		if _, listed := m.digests[name]; !listed && !slices.Contains(scriptNames(f.Dir), name) {
-			return refuse(statusInvalidInput, "%s does not name %.100q%s", f.shown(manifestName), name,
-				suggest.Hint(name, slices.Sorted(maps.Keys(m.digests))))
+	return f.edit(names, dryRun, func(m scripts.Manifest, name string) error {
+		if _, listed := m.Digests[name]; !listed && !slices.Contains(scriptNames(f.Dir), name) {
+			return refuse(statusInvalidInput, "%s does not name %.100q%s", f.shown(scripts.ManifestName), name,
+				suggest.Hint(name, slices.Sorted(maps.Keys(m.Digests))))
 		}
-		delete(m.digests, name)
+		delete(m.Digests, name)
 		return nil
 	})
 }
 
-func (f Folder) edit(names []string, dryRun bool, change func(m manifest, name string) error) ([]Script, error) {
+func (f Folder) edit(names []string, dryRun bool, change func(m scripts.Manifest, name string) error) ([]Script, error) {
 	if !dryRun {
 		defer f.lock()()
 	}
@@ -141,8 +82,8 @@ func (f Folder) edit(names []string, dryRun bool, change func(m manifest, name s
 	if err != nil {
 		return nil, err
 	}
-	before := maps.Clone(m.digests)
-	scripts := []Script{}
+	before := maps.Clone(m.Digests)
+	listed := []Script{}
 	for _, name := range names {
 		if err := change(m, name); err != nil {
 			return nil, err
@@ -151,19 +92,19 @@ func (f Folder) edit(names []string, dryRun bool, change func(m manifest, name s
 		if script.State == Unusable {
 			script = Script{Name: name, State: Unapproved}
 		}
-		scripts = append(scripts, script)
+		listed = append(listed, script)
 	}
-	if maps.Equal(before, m.digests) {
-		return scripts, nil
+	if maps.Equal(before, m.Digests) {
+		return listed, nil
 	}
-	if err := f.checkLinks(manifestName); err != nil || dryRun {
-		return scripts, err
+	if err := f.checkLinks(scripts.ManifestName); err != nil || dryRun {
+		return listed, err
 	}
-	path := filepath.Join(f.Dir, manifestName)
-	if err := atomicfile.Write(path, m.encode(), 0o644); err != nil {
-		return nil, refuse(statusUnavailable, "%s", strings.ReplaceAll(err.Error(), path, f.shown(manifestName)))
+	path := filepath.Join(f.Dir, scripts.ManifestName)
+	if err := atomicfile.Write(path, m.Encode(), 0o644); err != nil {
+		return nil, refuse(statusUnavailable, "%s", strings.ReplaceAll(err.Error(), path, f.shown(scripts.ManifestName)))
 	}
-	return scripts, nil
+	return listed, nil
 }
 
 // lock keeps one edit from undoing another. It lives in the state folder, so
@@ -179,24 +120,24 @@ func (f Folder) lock() (unlock func()) {
 }
 
 // approved returns a script's bytes if it may run with these arguments.
-func (f Folder) approved(name string, args []string) ([]byte, frontmatter, error) {
+func (f Folder) approved(name string, args []string) ([]byte, scripts.Frontmatter, error) {
 	source, err := f.read(name)
 	if err != nil {
-		return nil, frontmatter{}, err
+		return nil, scripts.Frontmatter{}, err
 	}
 	m, err := f.readManifest()
-	if text := m.approvedText(name, source); text != nil {
+	if text := m.ApprovedText(name, source); text != nil {
 		source = text
 	}
-	front := readFrontmatter(source)
-	if err := front.allows(name, args); err != nil {
+	front := scripts.Read(source)
+	if err := cmp.Or(f.checkLimits(name, front), checkArguments(name, front, args)); err != nil {
 		return nil, front, err
 	}
 	remedy := fmt.Sprintf("a person must read it and run `pantheon script approve %s`", name)
-	switch state := m.state(name, source); {
+	switch state := stateOf(m, name, source); {
 	case err != nil:
-	case !m.exists:
-		err = refuse(statusInvalidState, "%s is not approved (its folder has no %s); %s", f.shown(name), manifestName, remedy)
+	case !m.Exists:
+		err = refuse(statusInvalidState, "%s is not approved (its folder has no %s); %s", f.shown(name), scripts.ManifestName, remedy)
 	case state == Unapproved:
 		err = refuse(statusConflict, "%s is not approved; %s", f.shown(name), remedy)
 	case state == Changed:

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pantheon/pantheon/internal/scripts"
 	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/text/textfile"
 )
@@ -31,7 +32,7 @@ type Outcome struct {
 func (o Outcome) Text() string {
 	var parts []string
 	if o.TimedOut {
-		parts = append(parts, fmt.Sprintf("[TIMEOUT] ended after %d s; its frontmatter may set a timeout of up to %d", o.TimeoutS, longestTimeout))
+		parts = append(parts, fmt.Sprintf("[TIMEOUT] ended after %d s; its frontmatter may set a timeout of up to %d", o.TimeoutS, scripts.LongestTimeout))
 	}
 	if o.Stdout != "" {
 		parts = append(parts, o.Stdout)
@@ -51,18 +52,18 @@ func (f Folder) Run(ctx context.Context, name string, args []string, stdin []byt
 	}
 	dir := f.Dir
 	project, err := f.call.Project()
-	if front.inProject {
+	if front.InProject {
 		if err != nil {
 			return Outcome{}, refuse(statusUnavailable, "%s runs in the project: %v", name, err)
 		}
 		dir = project
 	}
 	var stdout, stderr cappedOutput
-	limited, cancel := context.WithTimeout(ctx, time.Duration(front.timeout)*time.Second)
+	limited, cancel := context.WithTimeout(ctx, time.Duration(front.Timeout)*time.Second)
 	defer cancel()
 	started := time.Now()
 	err = f.withCopy(name, source, func(script string) error {
-		cmd, err := command(name, source, front.timeout, append([]string{script}, args...))
+		cmd, err := command(name, source, front.Timeout, append([]string{script}, args...))
 		if err != nil {
 			return err
 		}
@@ -77,7 +78,7 @@ func (f Folder) Run(ctx context.Context, name string, args []string, stdin []byt
 	}
 	outcome := Outcome{
 		Status: statusOK, Stdout: stdout.String(), Stderr: stderr.String(), Truncated: stdout.cut() || stderr.cut(),
-		DurationMS: time.Since(started).Milliseconds(), TimeoutS: front.timeout, Metadata: front.metadata,
+		DurationMS: time.Since(started).Milliseconds(), TimeoutS: front.Timeout, Metadata: front.Metadata,
 	}
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {

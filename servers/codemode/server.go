@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/scripts"
 	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
@@ -78,10 +79,10 @@ func execute(ctx context.Context, call *tool.Call, args executeArgs) (tool.Resul
 }
 
 func approve(_ context.Context, call *tool.Call, args scriptArgs) (tool.Result, error) {
-	var scripts []Script
+	var listed []Script
 	folder, err := Locate(call)
 	if err == nil {
-		scripts, err = folder.Approve([]string{strings.TrimSpace(args.Name)}, false)
+		listed, err = folder.Approve([]string{strings.TrimSpace(args.Name)}, false)
 	}
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return verdict{Status: refused.status, Message: refused.message}.result(args.JSON).AsRefusal(), nil
@@ -89,8 +90,8 @@ func approve(_ context.Context, call *tool.Call, args scriptArgs) (tool.Result, 
 	if err != nil {
 		return tool.Result{}, err
 	}
-	message := fmt.Sprintf("approved %s with SHA-256 %s", scripts[0].Name, scripts[0].Digest)
-	return verdict{Status: statusOK, Message: message}.result(args.JSON).WithNote(scripts[0].Problem), nil
+	message := fmt.Sprintf("approved %s with SHA-256 %s", listed[0].Name, listed[0].Digest)
+	return verdict{Status: statusOK, Message: message}.result(args.JSON).WithNote(listed[0].Problem), nil
 }
 
 func listScripts(_ context.Context, call *tool.Call, _ map[string]string) (string, error) {
@@ -115,7 +116,7 @@ func showScript(_ context.Context, call *tool.Call, values map[string]string) (s
 		return "[" + statusInvalidInput + "] " + err.Error(), nil //nolint:nilerr // a model can mend the name
 	}
 	var header strings.Builder
-	for key, value := range gjson.ParseBytes(readFrontmatter(source).metadata).ForEach {
+	for key, value := range gjson.ParseBytes(scripts.Read(source).Metadata).ForEach {
 		fmt.Fprintf(&header, "%s: %s\n", key, value)
 	}
 	text := strings.ToValidUTF8(string(textfile.Decode(source)), "\uFFFD")

@@ -13,6 +13,8 @@ type Options struct {
 	GlobalDB   string `json:"global_db,omitempty"`
 	ScriptsDir string `json:"scripts_dir,omitempty"`
 	Toolset    string `json:"toolset,omitempty"`
+
+	RequireSandbox bool `json:"require_sandbox,omitempty"`
 }
 
 // ErrNoProject is in the error of Files.Project when the client named no

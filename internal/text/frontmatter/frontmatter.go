@@ -104,10 +104,7 @@ func (d *Document) read() error {
 		return &Error{d.firstLine, fmt.Sprintf("the frontmatter is larger than the limit of %d KB; is its closing --- missing?", maxYAML>>10)}
 	}
 	d.untab()
-	fields, err := readYAML(numbered(d.lines, d.firstLine))
-	if err != nil {
-		fields, err = readYAML(withColonsAsText(numbered(d.lines, d.firstLine)))
-	}
+	fields, err := readLeniently(numbered(d.lines, d.firstLine))
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,20 @@ type converter struct {
 	values  int
 }
 
-func readYAML(lines []sourceLine) (fields *jsonc.Node, err error) {
+// ReadFields reads lines of YAML that start on a given line of their file, as leniently
+// as frontmatter. A repeated key is kept. The error is an *Error.
+func ReadFields(lines []string, first int) (*jsonc.Node, error) {
+	return readLeniently(numbered(lines, first), parser.AllowDuplicateMapKey())
+}
+
+func readLeniently(lines []sourceLine, options ...parser.Option) (*jsonc.Node, error) {
+	if fields, err := readYAML(lines, options); err == nil {
+		return fields, nil
+	}
+	return readYAML(withColonsAsText(lines), options)
+}
+
+func readYAML(lines []sourceLine, options []parser.Option) (fields *jsonc.Node, err error) {
 	if len(lines) == 0 {
 		return jsonc.NewObject(), nil
 	}
@@ -72,7 +85,7 @@ func readYAML(lines []sourceLine) (fields *jsonc.Node, err error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := parser.ParseBytes([]byte(text), 0)
+	file, err := parser.ParseBytes([]byte(text), 0, options...)
 	if err != nil {
 		if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 			return nil, &Error{c.fileLine(syntax.GetToken().Position.Line), withoutPosition(syntax.GetMessage())}
