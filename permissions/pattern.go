@@ -1,6 +1,7 @@
 package permissions
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -58,21 +59,23 @@ func spellings(pattern string) []string {
 	return []string{pattern}
 }
 
-// covers may miss an exotic case, and never claims a wrong one.
+// covers is exact for names that are not empty, and false past the Budget.
 func covers(wide, narrow string) bool {
 	if wide == Any || wide == narrow {
 		return true
 	}
+	plainly := true
 	for _, inner := range spellings(narrow) {
-		covered := false
-		for _, outer := range spellings(wide) {
-			covered = covered || glob(outer, inner, false)
+		if !Match(wide, inner) {
+			return false // as a name, a pattern matches itself
 		}
-		if !covered {
-			return false
-		}
+		plainly = plainly && slices.ContainsFunc(spellings(wide), func(outer string) bool { return glob(outer, inner, false) })
 	}
-	return true
+	if plainly {
+		return true
+	}
+	outside, err := Cases(Calls{{Allow.For(narrow), Deny.For(wide)}})
+	return err == nil && len(outside) == 0
 }
 
 func overlap(a, b string) bool {
