@@ -41,6 +41,7 @@ func Install(plan *Plan, options Options) (*Workspace, error) {
 	first, earlier := w.Lock.Choices == nil, maps.Clone(w.Lock.Agents)
 	reportLostLock(w.state)
 	choose(w.state, options)
+	entries.ChooseMemory(w.state, first)
 	team, err := roster.Load(w.state, roster.Options{ChooseBuiltin: first && options.Builtin == nil, Replace: options.Force && options.Builtin != nil})
 	if err != nil {
 		return nil, err

@@ -28,7 +28,11 @@ func TestEveryOldEntryFormIsHealed(t *testing.T) {
 		for _, host := range opencode.Hosts() {
 			servers := s.setup(host).Servers
 			memory := servers["pantheon-memory"]
-			if memory.Item == nil || !slices.Equal(memory.Command()[1:], []string{"serve", "memory"}) || memory.Enabled ||
+			command := []string{"serve", "memory"}
+			if name == "only a switch" { // no server has run before
+				command = append(command, "--memory", "project")
+			}
+			if memory.Item == nil || !slices.Equal(memory.Command()[1:], command) || memory.Enabled ||
 				memory.Value.Get("environment", "K").Text() != "v" || memory.Value.Get("cwd") != nil || !servers["pantheon-vision"].Enabled {
 				t.Errorf("%s on %s: %s", name, host, s.read("opencode.json"))
 			}

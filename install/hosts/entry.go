@@ -26,6 +26,8 @@ type Server struct {
 // Options are the arguments of `pantheon serve`. A nil one stays as an entry has it.
 type Options struct {
 	Agent, Toolset *string
+
+	memory string // the scope's choice
 }
 
 // Own are the five servers as the host should start them in a scope.
@@ -54,6 +56,9 @@ func (h Host) knowsWorkspace(scope install.Scope) bool {
 func (o Options) command(server tool.Server, command launch.Command) []string {
 	if o.Toolset != nil {
 		command = command.With(launch.Toolset, launch.ToolsetFor(server, *o.Toolset))
+	}
+	if memory := launch.MemoryFor(server, o.memory); memory != "" {
+		command = command.With(launch.Memory, memory)
 	}
 	if o.Agent != nil {
 		command = command.With(launch.Agent, *o.Agent)

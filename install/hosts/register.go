@@ -7,6 +7,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/legacy"
@@ -68,6 +69,11 @@ func Register(plan *install.Plan, named []Host, options Options, invoked string)
 	if err != nil {
 		return err
 	}
+	settings, _, err := owned.SettingsOf(plan)
+	if err != nil {
+		return err
+	}
+	options.memory = settings.Memory
 	for _, host := range named {
 		e, err := host.edit(w)
 		if err != nil {

@@ -36,6 +36,7 @@ func (a *app) installCommand() *cli.Command {
 			&cli.BoolFlag{Name: "no-mcp", Usage: "leave the server entries alone"},
 			&cli.StringFlag{Name: "opencode-version", Usage: "write the form of `VERSION`: v1, v2 or auto"},
 			&cli.StringFlag{Name: "toolset", Usage: "`SET` is default, or full to add the older generation's memory tools"},
+			memoryFlag("`WHOSE` memories are: project (each one's own, recalled unasked) or shared"),
 			&cli.StringFlag{Name: "transport", Usage: "reach the servers by `KIND`: stdio, or with --global, http through the service"},
 			hostFlag(),
 			servedAgentFlag(),
@@ -112,7 +113,10 @@ func installOptions(cmd *cli.Command) (install.Options, error) {
 }
 
 // settingsFrom applies the flags that install.Options has no field for.
-func settingsFrom(_ *cli.Command, _ *owned.Settings) {
+func settingsFrom(cmd *cli.Command, settings *owned.Settings) {
+	if cmd.IsSet("memory") {
+		settings.Memory = cmd.String("memory")
+	}
 }
 
 func installWith(cmd *cli.Command, plan *install.Plan, options install.Options) (*install.Workspace, error) {
@@ -163,6 +167,8 @@ func (a *app) install(ctx context.Context, cmd *cli.Command) error {
 			if _, err := installWith(cmd, plan, options); err != nil {
 				return outcome{}, err
 			}
+		} else if err := owned.Remember(plan, func(settings *owned.Settings) { settingsFrom(cmd, settings) }); err != nil {
+			return outcome{}, err
 		}
 		return outcome{scopeTitle(scope) + " install: " + files, restart(titles)}, hosts.Register(plan, others, serving, os.Args[0])
 	})

@@ -12,9 +12,11 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/install/plugins"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/mcp/mcpclient"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/sys/process"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/internal/text/phrase"
@@ -256,7 +258,9 @@ func (a *app) callServer(ctx context.Context, cmd *cli.Command) error {
 	default:
 		a.out.Printf("%s\n", strings.TrimSuffix(result.Text(), "\n"))
 	}
-	if err == nil && result.IsError {
+	// The memory server reports a failure in an ordinary result.
+	_, ours := access.Ours(server.Name)
+	if err == nil && (result.IsError || ours && tool.ReportsError(result.Structured)) {
 		return errReported
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/store/memories"
 	"github.com/pantheon/pantheon/internal/text/terminal"
 	"github.com/pantheon/pantheon/internal/text/textfile"
@@ -21,6 +22,9 @@ const maxMemoryInput = 64 << 20
 func (a *app) memoryCommand() *cli.Command {
 	namespace := func(usage string) cli.Flag {
 		return &cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Usage: usage}
+	}
+	allProjects := func(usage string) cli.Flag {
+		return &cli.BoolFlag{Name: "all-projects", Aliases: []string{"a"}, Usage: usage}
 	}
 	limit := func(value int) cli.Flag {
 		return &cli.IntFlag{Name: "limit", Value: value, Usage: "show at most `N`", Validator: func(n int) error {
@@ -39,7 +43,7 @@ func (a *app) memoryCommand() *cli.Command {
 				Name: "search", Usage: "find memories by any words, best match first", ArgsUsage: "WORDS...",
 				Description: examples("pantheon memory search which database does billing use", "pantheon memory search -n shop --json ABC-123"),
 				Flags: []cli.Flag{
-					namespace("search only this `NAME`"), limit(5),
+					namespace("search only this `NAME`"), limit(5), allProjects("also search other projects' own memories"),
 					&cli.FloatFlag{Name: "decay-days", Usage: "prefer recent memories: a score halves in `N` days", HideDefault: true},
 					&cli.BoolFlag{Name: "include-expired", Usage: "also search expired memories"},
 				},
@@ -49,7 +53,7 @@ func (a *app) memoryCommand() *cli.Command {
 				Name: "store", Usage: "remember a text, or with - what is on standard input", ArgsUsage: "TEXT... | -",
 				Description: examples("pantheon memory store --key billing-db Billing uses Postgres.", "pantheon memory store --ttl 72h - < notes.md"),
 				Flags: []cli.Flag{
-					namespace("store it under this `NAME`"),
+					namespace("store it under this `NAME`"), allProjects("store it for every project"),
 					&cli.StringFlag{Name: "key", Usage: "a `KEY` that is unique in the namespace"},
 					&cli.StringFlag{Name: "metadata", Usage: "`JSON` to keep with it"},
 					&cli.DurationFlag{Name: "ttl", Usage: "hide it from searches after this `TIME`, such as 72h", HideDefault: true},
@@ -60,50 +64,74 @@ func (a *app) memoryCommand() *cli.Command {
 			{
 				Name: "list", Usage: "show memories, newest first",
 				Description: examples("pantheon memory list", "pantheon memory list -n shop --prefix adr- --json"),
-				Flags:       []cli.Flag{namespace("list only this `NAME`"), &cli.StringFlag{Name: "prefix", Usage: "only keys that start with `TEXT`"}, limit(20)},
-				Action:      a.withMemories(a.listMemories),
+				Flags: []cli.Flag{
+					namespace("list only this `NAME`"), &cli.StringFlag{Name: "prefix", Usage: "only keys that start with `TEXT`"}, limit(20),
+					allProjects("also list other projects' own memories"),
+				},
+				Action: a.withMemories(a.listMemories),
 			},
 			{
 				Name: "forget", Usage: "delete a memory, or all expired ones", ArgsUsage: "ID | --key KEY | --expired",
 				Description: examples("pantheon memory forget 12", "pantheon memory forget -n shop --key billing-db", "pantheon memory forget --expired --dry-run"),
 				Flags: []cli.Flag{
 					&cli.StringFlag{Name: "key", Usage: "the memory's `KEY`"}, namespace("the `NAME` under which the key is looked up"),
-					&cli.BoolFlag{Name: "expired", Usage: "delete the expired memories of every namespace"}, dryRunFlag(),
+					&cli.BoolFlag{Name: "expired", Usage: "delete the expired memories of every namespace"}, allProjects("reach other projects' own memories too"), dryRunFlag(),
 				},
 				Action: a.withMemories(a.forgetMemories),
 			},
 			{
 				Name: "stats", Usage: "count memories by namespace", Description: examples("pantheon memory stats --json"),
+				Flags:  []cli.Flag{allProjects("also count other projects' own memories")},
 				Action: a.withMemories(a.showMemoryStats),
 			},
+			a.memoryDigestCommand(),
 			{
-				Name: "export", Usage: "write memories as JSONL, which import reads, or as Markdown", ArgsUsage: "[FILE]",
+				Name: "export", Usage: "write all projects' memories as JSONL, which import reads, or as Markdown", ArgsUsage: "[FILE]",
 				Description: examples("pantheon memory export memories.jsonl", "pantheon memory export -n shop --format markdown"),
 				Flags: []cli.Flag{
 					namespace("export only this `NAME`"),
 					&cli.StringFlag{Name: "format", Usage: "`jsonl` or markdown; by default, as FILE's name says"},
 					&cli.BoolFlag{Name: "force", Usage: "replace FILE if it exists"}, dryRunFlag(),
 				},
-				Action: a.withMemories(a.exportMemories),
+				Action: a.withAllMemories(a.exportMemories),
 			},
 			{
 				Name: "import", Usage: "add the memories of a ChromaDB store, another memory.db or an export", ArgsUsage: "[PATH | -]",
 				Description: "Without a path, it looks for the ChromaDB store of an older Pantheon.\n\n" +
 					examples("pantheon memory import", "pantheon memory import --dry-run laptop/memory.db"),
 				Flags:  []cli.Flag{&cli.BoolFlag{Name: "replace", Usage: "where a key holds another text here, take the imported one"}, dryRunFlag()},
-				Action: a.withMemories(a.importMemories),
+				Action: a.withAllMemories(a.importMemories),
 			},
 			{
 				Name: "repair", Usage: "rebuild the search indexes from the stored memories", Description: examples("pantheon memory repair"),
 				Flags:  []cli.Flag{dryRunFlag()},
-				Action: a.withMemories(a.repairMemories),
+				Action: a.withAllMemories(a.repairMemories),
 			},
 		},
 	}
 }
 
-// withMemories gives a dry run a copy of the store, so that it reports what would really happen.
-func (a *app) withMemories(action func(context.Context, *cli.Command, *memories.Store) error) cli.ActionFunc {
+type memoryAction func(context.Context, *cli.Command, *memories.Store) error
+
+// withMemories gives an action what the installed server would see from here.
+func (a *app) withMemories(action memoryAction) cli.ActionFunc {
+	return a.withAllMemories(func(ctx context.Context, cmd *cli.Command, store *memories.Store) error {
+		choice, err := a.installedMemory()
+		if err != nil {
+			return err
+		}
+		if store, err = store.For(tool.LocalCall(a.env, tool.Options{Memory: choice}, nil)); err != nil {
+			return err
+		}
+		if cmd.Bool("all-projects") {
+			store = store.Across()
+		}
+		return action(ctx, cmd, store)
+	})
+}
+
+// withAllMemories gives a dry run a copy of the store, so that it reports what would really happen.
+func (a *app) withAllMemories(action memoryAction) cli.ActionFunc {
 	return func(ctx context.Context, cmd *cli.Command) error {
 		store, err := memories.New(a.env)
 		if err == nil && cmd.Bool("dry-run") {
@@ -156,7 +184,7 @@ func (a *app) storeMemory(ctx context.Context, cmd *cli.Command, store *memories
 	if stored.Replaced {
 		verb = "Replaced"
 	}
-	a.out.Printf("%s memory %d in %s\n", didOrWould(cmd, verb), stored.ID, memoryName(stored.Namespace, stored.Key))
+	a.out.Printf("%s memory %d in %s%s\n", didOrWould(cmd, verb), stored.ID, memoryName(stored.Namespace, stored.Key), memoryProject(stored.Project, stored.Scope))
 	if len(stored.Redacted) > 0 {
 		a.out.Printf("Redacted: %s\n", strings.Join(stored.Redacted, ", "))
 	}
@@ -213,4 +241,15 @@ func memoryName(namespace string, key *string) string {
 		namespace += "/" + *key
 	}
 	return terminal.Line(namespace)
+}
+
+// memoryProject follows an entry's name.
+func memoryProject(project, scope string) string {
+	switch {
+	case project == "":
+		return ""
+	case scope == memories.OwnScope:
+		return " (only in " + terminal.Line(project) + ")"
+	}
+	return " (from " + terminal.Line(project) + ")"
 }

@@ -33,7 +33,7 @@ func (a *app) searchMemories(ctx context.Context, cmd *cli.Command, store *memor
 	}
 	query := fulltext.Parse(search.Query)
 	for _, hit := range found.Hits {
-		a.out.Printf("%s  %s  %s\n    ", terminal.Painted{Colour: terminal.Bold, Text: fmt.Sprint(hit.ID)}, memoryName(hit.Namespace, hit.Key),
+		a.out.Printf("%s  %s  %s\n    ", terminal.Painted{Colour: terminal.Bold, Text: fmt.Sprint(hit.ID)}, memoryName(hit.Namespace, hit.Key)+memoryProject(hit.Project, hit.Scope),
 			terminal.Painted{Colour: terminal.Faint, Text: fmt.Sprintf("%s  score %.2f", memoryDate(hit.Entry, time.Now()), hit.Score)})
 		a.printMatches(query, query.Excerpt(phrase.OneLine(hit.Value), excerptBytes))
 	}
@@ -43,6 +43,8 @@ func (a *app) searchMemories(ctx context.Context, cmd *cli.Command, store *memor
 		a.printNamespaces(found.Elsewhere)
 	case query.Empty():
 		a.out.Printf("Nothing matches: the query has only signs and very common words.\n")
+	case len(found.Hits) == 0 && !store.SeesAll():
+		a.out.Printf("Nothing matches in this project. --all-projects searches the others too.\n")
 	case len(found.Hits) == 0:
 		a.out.Printf("Nothing matches.\n")
 	}
@@ -71,11 +73,11 @@ func memoryRow(entry memories.Entry, now time.Time) []string {
 	if opening := fmt.Sprintf("%.*s", listedCharacters, text); opening != text {
 		text = opening + "…"
 	}
-	return []string{fmt.Sprint(entry.ID), memoryName(entry.Namespace, entry.Key), memoryDate(entry, now), text}
+	return []string{fmt.Sprint(entry.ID), memoryName(entry.Namespace, entry.Key) + memoryProject(entry.Project, entry.Scope), memoryDate(entry, now), text}
 }
 
 func (a *app) listMemories(ctx context.Context, cmd *cli.Command, store *memories.Store) error {
-	entries, err := store.List(ctx, cmd.String("namespace"), cmd.String("prefix"), cmd.Int("limit"))
+	entries, err := store.List(ctx, memories.Listing{Namespace: cmd.String("namespace"), Prefix: cmd.String("prefix"), Limit: cmd.Int("limit")})
 	if err != nil {
 		return err
 	}
@@ -94,6 +96,8 @@ func (a *app) listMemories(ctx context.Context, cmd *cli.Command, store *memorie
 		a.out.Printf("No such memories. `pantheon memory stats` lists the namespaces.\n")
 	case len(entries) == 0 && len(memories.ChromaStores(a.env)) > 0:
 		a.out.Printf("No memories yet. Bring in those of an older Pantheon with `pantheon memory import`.\n")
+	case len(entries) == 0 && !store.SeesAll():
+		a.out.Printf("No memories here yet. Add one with `pantheon memory store TEXT`, or see other projects' with --all-projects.\n")
 	case len(entries) == 0:
 		a.out.Printf("No memories yet. Add one with `pantheon memory store TEXT`.\n")
 	}

@@ -33,6 +33,7 @@ func (a *app) serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "global-db", Local: true, TakesFile: true, Usage: "persistence: keep global.db in `DIR`"},
 			&cli.StringFlag{Name: "scripts-dir", Local: true, TakesFile: true, Usage: "code-mode: run the scripts in `DIR`"},
 			&cli.StringFlag{Name: "toolset", Local: true, Value: "default", Usage: "memory: `SET` is default, or full to add the older generation's tools"},
+			memoryFlag("memory: `WHOSE` memories are, project or shared; either keeps answers under 50 kB"),
 		},
 		Action: a.serve,
 	}

@@ -29,6 +29,8 @@ var (
 	AbsoluteCommand    = Kind{Code: "absolute-command", Severity: Note, Manual: "Put `pantheon` on PATH and install again, so that the config can be committed."}
 	NotOnPath          = Kind{Code: "not-on-path", Severity: Note}
 	NoMCP              = Kind{Code: "no-mcp", Severity: Note, Manual: "Entries are left alone, as chosen before. `--no-mcp=false` registers them."}
+	MemoryShared       = Kind{Code: "memory-shared", Severity: Note, Fix: "`pantheon install --memory project` changes both; `--memory shared` keeps it so.", Manual: "Whose [memories](memory.md#projects) are. `pantheon install --memory` chooses."}
+	MemoryByProject    = Kind{Code: "memory-by-project", Severity: Note, Fix: "`pantheon install --memory shared` turns both off."}
 	HidesGlobal        = Kind{Code: "hides-global", Severity: Note, Manual: "The project's agent or entry is used instead of your global one."}
 	Leftover           = Kind{Code: "leftover", Severity: Note, Manual: "Remains of the Python release. See [Switching](switching.md)."}
 	LegacyPlugin       = Kind{Code: "legacy-plugin", Severity: Note}

@@ -18,6 +18,7 @@ const Program = "pantheon"
 const (
 	Agent      = "--agent"
 	GlobalDB   = "--global-db"
+	Memory     = "--memory"
 	ProjectDB  = "--project-db"
 	ScriptsDir = "--scripts-dir"
 	Toolset    = "--toolset"
@@ -117,9 +118,17 @@ func ToolsetFor(server tool.Server, toolset string) string {
 	return toolset
 }
 
+// MemoryFor is the choice of memory to start a server with: "" for one that keeps none.
+func MemoryFor(server tool.Server, memory string) string {
+	if server.Name != "memory" {
+		return ""
+	}
+	return memory
+}
+
 // Fields maps each flag to its place in the options.
 func Fields(o *tool.Options) map[string]*string {
-	return map[string]*string{ProjectDB: &o.ProjectDB, GlobalDB: &o.GlobalDB, ScriptsDir: &o.ScriptsDir, Toolset: &o.Toolset}
+	return map[string]*string{ProjectDB: &o.ProjectDB, GlobalDB: &o.GlobalDB, ScriptsDir: &o.ScriptsDir, Toolset: &o.Toolset, Memory: &o.Memory}
 }
 
 // Options are what the command tells its server, and the words that are none of them.

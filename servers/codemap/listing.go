@@ -74,12 +74,7 @@ func (l *lister) list(dir string, rules []ignoreRule) {
 
 // askGit reports false without git or a repository, and for a folder that a repository above ignores whole.
 func (l *lister) askGit(dir string) bool {
-	env := paths.Env{Dir: filepath.Join(l.root, dir)}
-	// A git hook sets these for its own repository.
-	env.Vars = slices.DeleteFunc(slices.Clone(l.env.Vars), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
-	})
+	env := git.In(l.env, filepath.Join(l.root, dir))
 	out, err := git.Output(l.ctx, env, maxListingBytes, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 	if err != nil || len(out) == 0 {
 		return false

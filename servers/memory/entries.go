@@ -39,6 +39,7 @@ func (*reference) Schema() json.RawMessage { return json.RawMessage(`{"type":"st
 
 type entryArgs struct {
 	EntryID reference `json:"entry_id" required:"true" desc:"The entry's id or key."`
+	allProjects
 }
 
 func (a entryArgs) find() memories.Selector { return memories.ByReference(string(a.EntryID)) }

@@ -11,6 +11,7 @@ import (
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/store/database"
 	"github.com/pantheon/pantheon/internal/store/memories"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 type searchArgs struct {
@@ -19,6 +20,7 @@ type searchArgs struct {
 	TopK           int     `json:"top_k" default:"5" desc:"How many results, up to 50."`
 	DecayDays      float64 `json:"decay_days" desc:"Prefer recent entries: a score halves in this many days."`
 	IncludeExpired bool    `json:"include_expired" default:"false"`
+	allProjects
 
 	NResults       *int   `json:"n_results" toolset:"full" desc:"Another name for top_k, up to 100."`
 	CategoryFilter string `json:"category_filter" toolset:"full"`
@@ -52,12 +54,19 @@ func searchTool() tool.Tool {
 		if err != nil {
 			return searchFailure(err), nil
 		}
-		result := tool.List(found.Hits)
+		render := tool.List[memories.Hit]
 		if search.Weighted {
-			result = olderResult(found.Hits, args.NResults != nil || args.CategoryFilter != "")
+			render = func(hits []memories.Hit) tool.Result {
+				return olderResult(hits, args.NResults != nil || args.CategoryFilter != "")
+			}
 		}
-		return result.WithNote(elsewhere(args.Namespace, found.Elsewhere)), nil
+		return answerSearch(call, search, found, render), nil
 	})
+}
+
+func answerSearch(call *tool.Call, search memories.Search, found memories.Found, render func([]memories.Hit) tool.Result) tool.Result {
+	result, cut := fitHits(call, search.Query, found.Hits, render)
+	return result.WithNote(phrase.OneLine(cut + " " + elsewhere(search.Namespace, found.Elsewhere)))
 }
 
 // olderResult answers a call with the older generation's arguments in that generation's shape.
@@ -108,30 +117,42 @@ func elsewhere(namespace string, others []memories.NamespaceCount) string {
 }
 
 type recallArgs struct {
-	Key       *string `json:"key" required:"unless-full"`
-	Namespace string  `json:"namespace" desc:"The default one unless given."`
+	Key       string `json:"key"`
+	Namespace string `json:"namespace" desc:"The default one unless given."`
+	ID        int64  `json:"id" desc:"In place of key."`
+	Offset    int    `json:"offset" min:"0" desc:"Go on from this byte of a long text, as a note told you."`
+	allProjects
 
-	Context  *string `json:"context" toolset:"full" desc:"In place of key: search for this text, and answer with a numbered list."`
-	NResults int     `json:"n_results" toolset:"full" default:"3" desc:"With context: how many, up to 20."`
+	Context  string `json:"context" toolset:"full" desc:"In place of key: search for this text, and answer with a numbered list."`
+	NResults int    `json:"n_results" toolset:"full" default:"3" desc:"With context: how many, up to 20."`
 }
 
 func recallTool() tool.Tool {
 	return declare(tool.Spec{
 		Name: "memory_recall", Scope: tool.Read, Hints: tool.Reads(),
-		Description: "Read one memory by its exact key. Gives null when there is none; memory_search finds by words.",
-	}, func(ctx context.Context, _ *tool.Call, store *memories.Store, args recallArgs) (tool.Result, error) {
-		if args.Key != nil && (*args.Key != "" || args.Context == nil) {
-			entry, err := store.Get(ctx, memories.ByKey(args.Namespace, *args.Key))
-			if errors.Is(err, memories.ErrNotFound) {
-				return tool.Null(), nil
-			}
-			return tool.Object(entry), err
+		Description: "Read one memory by its exact key or its id. Gives null when there is none; memory_search finds by words.",
+	}, func(ctx context.Context, call *tool.Call, store *memories.Store, args recallArgs) (tool.Result, error) {
+		find := memories.ByKey(args.Namespace, args.Key)
+		switch {
+		case args.ID != 0:
+			find = memories.ByID(args.ID)
+		case args.Key != "":
+		case args.Context != "":
+			search := memories.Search{Query: args.Context, Namespace: args.Namespace, Limit: clamp(args.NResults, 1, 20), Weighted: true}
+			found, err := store.Search(ctx, search)
+			return answerSearch(call, search, found, func(hits []memories.Hit) tool.Result { return tool.Text(numbered(hits)) }), err
+		case call.Options.Toolset == tool.Full:
+			return tool.Result{}, errors.New("give a key or an id to look up, or a context to search for")
+		default:
+			return tool.Failure("memory_recall: key is required, or else id"), nil
 		}
-		if args.Context == nil {
-			return tool.Result{}, errors.New("give a key to look up, or a context to search for")
+		entry, err := store.Get(ctx, find)
+		if errors.Is(err, memories.ErrNotFound) {
+			return tool.Null(), nil
+		} else if err != nil {
+			return tool.Result{}, err
 		}
-		found, err := store.Search(ctx, memories.Search{Query: *args.Context, Namespace: args.Namespace, Limit: clamp(args.NResults, 1, 20), Weighted: true})
-		return tool.Text(numbered(found.Hits)).WithNote(elsewhere(args.Namespace, found.Elsewhere)), err
+		return page(call, *entry, args.Offset), nil
 	})
 }
 
@@ -141,7 +162,11 @@ func numbered(hits []memories.Hit) string {
 	}
 	lines := make([]string, len(hits))
 	for i, hit := range hits {
-		lines[i] = fmt.Sprintf("%d. [%s, id %d, %.10s] %s", i+1, hit.Category(), hit.ID, hit.CreatedAt, strings.ReplaceAll(hit.Value, "\n", "\n   "))
+		label := fmt.Sprintf("%s, id %d, %.10s", hit.Category(), hit.ID, hit.CreatedAt)
+		if hit.Project != "" {
+			label += ", project " + hit.Project
+		}
+		lines[i] = fmt.Sprintf("%d. [%s] %s", i+1, label, strings.ReplaceAll(hit.Value, "\n", "\n   "))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -150,18 +175,20 @@ type listArgs struct {
 	Namespace string `json:"namespace" desc:"Leave out to list all namespaces."`
 	Prefix    string `json:"prefix" desc:"Only keys that start with this."`
 	Limit     int    `json:"limit" default:"50" desc:"How many, up to 500."`
+	FromHere  bool   `json:"from_this_project" default:"false" desc:"Only what was stored from this project."`
+	allProjects
 }
 
 func listTool() tool.Tool {
 	return declare(tool.Spec{
 		Name: "memory_list", Scope: tool.Read, Hints: tool.Reads(),
 		Description: "List memories, newest first, expired ones included.",
-	}, func(ctx context.Context, _ *tool.Call, store *memories.Store, args listArgs) (tool.Result, error) {
-		entries, err := store.List(ctx, args.Namespace, args.Prefix, clamp(args.Limit, 1, 500))
+	}, func(ctx context.Context, call *tool.Call, store *memories.Store, args listArgs) (tool.Result, error) {
+		entries, err := store.List(ctx, memories.Listing{Namespace: args.Namespace, Prefix: args.Prefix, FromHere: args.FromHere, Limit: clamp(args.Limit, 1, 500)})
 		if err != nil {
 			return tool.List([]problem{{explain(err)}}), nil
 		}
-		return tool.List(entries), nil
+		return fitEntries(call, entries), nil
 	})
 }
 
@@ -169,7 +196,7 @@ func statsTool() tool.Tool {
 	return declare(tool.Spec{
 		Name: "memory_stats", Scope: tool.Read, Hints: tool.Reads(),
 		Description: "Count memories by namespace, and show the largest and the size of the database.",
-	}, func(ctx context.Context, _ *tool.Call, store *memories.Store, _ struct{}) (tool.Result, error) {
+	}, func(ctx context.Context, _ *tool.Call, store *memories.Store, _ allProjects) (tool.Result, error) {
 		stats, err := store.Stats(ctx)
 		return tool.Object(stats), err
 	})

@@ -35,7 +35,7 @@ func TestOlderArgumentsGetTheOlderAnswers(t *testing.T) {
 }
 
 func TestFreshAndImportantEntriesRankHigher(t *testing.T) {
-	c := withNotes(t, "deploy notes", "deploy notes", "deploy notes")
+	c := withNotes(t, "deploy notes", "deploy notes.", "deploy notes!")
 	dbtest.Run(t, fileOf(t, c.Base.Env), "UPDATE memories SET created_at = '2020-01-01 00:00:00' WHERE id = 1")
 	c.OK("memory_update", args{"entry_id": "3", "importance": 0.9})
 	want(t, c.OK("memory_search", args{"query": "deploy"}), "result.#.id", "[3,2,1]")

@@ -99,7 +99,7 @@ func TestKeyIsUpdatedOnlyWithReplace(t *testing.T) {
 
 func TestAllProblemsOfAnEntryComeBackTogether(t *testing.T) {
 	c := tooltest.New(t, Server(), "PANTHEON_MEMORY_MAX_ENTRY_BYTES=20")
-	wantText(t, c.OK("memory_store", args{"value": strings.Repeat("x", 30), "metadata": "{", "ttl_seconds": 0}),
+	wantText(t, c.OK("memory_store", args{"value": strings.Repeat("x", 30), "metadata": "{", "ttl_seconds": -1}),
 		"memory_store: metadata", "memory_store: ttl_seconds", "38 bytes", "limit is 20", "PANTHEON_MEMORY_MAX_ENTRY_BYTES", "example: ")
 	wantText(t, c.OK("memory_store", args{"value": " "}), "must not be blank")
 	want(t, c.OK("memory_stats", nil), "total_entries", "0")

@@ -27,6 +27,13 @@ func Server() tool.Server {
 	}
 }
 
+// allProjects is the argument that lifts `--memory project` for one call.
+type allProjects struct {
+	AllProjects bool `json:"all_projects" default:"false" desc:"Reach beyond this project."`
+}
+
+func (a allProjects) across() bool { return a.AllProjects }
+
 // problem is how these tools have always failed: in an ordinary result.
 type problem struct {
 	Error string `json:"error"`
@@ -39,11 +46,14 @@ func declare[A any](spec tool.Spec, handle func(context.Context, *tool.Call, *me
 		if err != nil {
 			return tool.Result{}, err
 		}
+		if wide, ok := any(args).(interface{ across() bool }); ok && wide.across() {
+			store = store.Across()
+		}
 		result, err := handle(ctx, call, store, args)
 		if err != nil {
 			return tool.Object(problem{spec.Name + ": " + explain(err)}), nil
 		}
-		return result, nil
+		return cutToFit(call, result), nil
 	})
 }
 

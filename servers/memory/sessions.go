@@ -67,12 +67,15 @@ func compress(ctx context.Context, _ *tool.Call, store *memories.Store, args com
 	}), err
 }
 
-func expand(ctx context.Context, _ *tool.Call, store *memories.Store, args entryArgs) (tool.Result, error) {
+func expand(ctx context.Context, call *tool.Call, store *memories.Store, args entryArgs) (tool.Result, error) {
 	folded, err := store.Expand(ctx, args.find())
 	content, message := folded.Summary.Value, "This entry holds no folded entries."
 	if len(folded.Parts) > 0 {
 		content = strings.Join(each(folded.Parts, func(part memories.Entry) string { return part.Value }), "\n\n")
 		message = fmt.Sprintf("Restored %d entries.", len(folded.Parts))
+	}
+	if !call.Fits(tool.Text(content + content)) { // the ids need room too
+		content, message = preview(content)+"…", message+" The content is cut; memory_recall gives an entry by its id."
 	}
 	return tool.Object(struct {
 		Content      string  `json:"content"`
@@ -126,6 +129,9 @@ func export(ctx context.Context, call *tool.Call, store *memories.Store, args ex
 	}
 	var page bytes.Buffer
 	count, err := store.ExportMarkdown(ctx, memories.Filter{Session: args.SessionID}, &page)
+	if name == "" && !call.Fits(tool.Text(page.String())) {
+		return tool.Result{}, fmt.Errorf("the export has %d bytes, which is more than a host shows; give a filename", page.Len())
+	}
 	if err != nil || name == "" {
 		return tool.Text(page.String()), err
 	}

@@ -57,12 +57,13 @@ func (*references) Schema() json.RawMessage {
 }
 
 type storeArgs struct {
-	Value      string   `json:"value" desc:"The text to remember (required). One fact, in words you would search for."`
-	Namespace  string   `json:"namespace" default:"default" desc:"A group of memories, such as a project's name."`
-	Key        string   `json:"key" desc:"A name for memory_recall, unique in the namespace."`
-	Metadata   jsonText `json:"metadata" desc:"A JSON object, or its text."`
-	TTLSeconds *int64   `json:"ttl_seconds" desc:"Hide it from searches after this many seconds, up to a year."`
-	Replace    bool     `json:"replace" default:"false" desc:"Update the entry that already has this key."`
+	Value       string   `json:"value" desc:"The text to remember (required). One fact, in words you would search for."`
+	Namespace   string   `json:"namespace" default:"default" desc:"A group of memories, such as a topic."`
+	Key         string   `json:"key" desc:"A name for memory_recall, unique in the namespace."`
+	Metadata    jsonText `json:"metadata" desc:"A JSON object, or its text."`
+	TTLSeconds  *int64   `json:"ttl_seconds" desc:"Hide it from searches after this many seconds, up to a year."`
+	Replace     bool     `json:"replace" default:"false" desc:"Update the entry that already has this key."`
+	AllProjects bool     `json:"all_projects" default:"false" desc:"It holds in every project, as a preference of the user's does."`
 
 	Content    string     `json:"content" toolset:"full" desc:"Another name for value."`
 	Category   string     `json:"category" toolset:"full"`
@@ -72,6 +73,8 @@ type storeArgs struct {
 	Truncate   bool       `json:"truncate" toolset:"full" default:"false" desc:"Fold repeated lines and keep about 5000 characters."`
 	Links      references `json:"links" toolset:"full" desc:"Ids of entries to link with."`
 }
+
+func (a storeArgs) across() bool { return a.AllProjects }
 
 func storeTool() tool.Tool {
 	return declare(tool.Spec{
@@ -146,6 +149,7 @@ type forgetArgs struct {
 	Key         string `json:"key"`
 	Namespace   string `json:"namespace" default:"default" desc:"Where key is looked up."`
 	ExpiredOnly bool   `json:"expired_only" default:"false" desc:"Alone: delete every expired entry, in all namespaces."`
+	allProjects
 }
 
 type forgotten struct {

@@ -136,7 +136,7 @@ func purge(conn *sqlite.Conn, now time.Time) error {
 }
 
 type getArgs struct {
-	Slug      string `json:"slug" required:"true" desc:"Short name of the piece of work."`
+	Slug      string `json:"slug" desc:"Short name of the piece of work. Leave out for the one that the session saved last."`
 	Key       string `json:"key" default:"latest"`
 	SessionID string `json:"session_id" desc:"Leave out for this session's checkpoints."`
 	Legacy    bool   `json:"legacy" default:"false" desc:"First look among checkpoints saved before they had sessions."`
@@ -148,6 +148,9 @@ func contextGet() tool.Tool {
 		Name: "context_get", Scope: tool.Read, Hints: tool.Reads(),
 		Description: "Read a checkpoint saved with context_save. Gives null when there is none or it has expired.",
 	}, func(ctx context.Context, call *tool.Call, args getArgs) (tool.Result, error) {
+		if args.Slug == "" {
+			return lastSaved(ctx, call, args)
+		}
 		var namespaces []string
 		if args.Legacy {
 			namespaces = append(namespaces, "checkpoint:"+args.Slug)
@@ -168,4 +171,18 @@ func contextGet() tool.Tool {
 		}
 		return tool.Text(*content), nil
 	})
+}
+
+// lastSaved serves a session that no longer knows its slug.
+func lastSaved(ctx context.Context, call *tool.Call, args getArgs) (tool.Result, error) {
+	result, ending := tool.Null(), ":"+checkpointSession(call, args.SessionID)
+	err := read(ctx, call, args.Scope, func(conn *sqlite.Conn) error {
+		return database.Each(conn, "SELECT namespace, value FROM kv_store WHERE "+live+` AND key = ?2 AND namespace GLOB 'checkpoint:*:*'
+			AND substr(namespace, -length(?3)) = ?3 ORDER BY julianday(updated_at) DESC, revision DESC LIMIT 1`, func(row *sqlite.Stmt) error {
+			slug := strings.TrimSuffix(strings.TrimPrefix(row.ColumnText(0), "checkpoint:"), ending)
+			result = tool.Text(row.ColumnText(1)).WithNote("The last checkpoint has the slug " + strconv.Quote(slug) + ".")
+			return nil
+		}, instant(time.Now()), args.Key, ending)
+	})
+	return result, err
 }

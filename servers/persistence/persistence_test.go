@@ -79,7 +79,7 @@ func TestRevisionsAreExactAndOrderSaves(t *testing.T) {
 func TestEveryViolationIsReportedAtOnce(t *testing.T) {
 	c, path := connect(t)
 	content := `{"version":0,"goal":null,"phase":"two","delegations":{"in_flight":[{"agent":7},3]},"heartbeat":{"turn_count":1.5},"tail":[null],"free":1}`
-	refused(t, c.Call("context_save", map[string]any{"slug": " ", "key": "a\n", "ttl": 0, "content": content}),
+	refused(t, c.Call("context_save", map[string]any{"slug": " ", "key": "a\n", "ttl": -1, "content": content}),
 		"context_save: 9 problems\n", "content.phase must be an object, not a string", "content.delegations.in_flight[0].agent", "\nexample: ")
 	refused(t, c.Call("context_save", `{"slug":"w","key":"k","content":"[]"}`), "not an array")
 	refused(t, c.Call("context_save", map[string]any{"slug": "w", "key": "k", "content": strings.Repeat("é", 32769)}), "65538 bytes")
@@ -102,7 +102,7 @@ func TestAGoalIsVersionedAndBelongsToItsSession(t *testing.T) {
 	const state = "goal.[title,description,status,version]"
 	refused(t, c.Call("goal_create", `{"title":"Again"}`), "active goal", id)
 	refused(t, c.Call("goal_update", at(1, "")), "nothing to change")
-	refused(t, c.Call("goal_update", at(1, `,"title":"a\u007f","description":"","clear_description":true`)), "not both", "control")
+	refused(t, c.Call("goal_update", at(1, `,"title":"a\u007f","description":"d","clear_description":true`)), "not both", "control")
 	want(t, c.OK("goal_update", at(1, `,"clear_description":true`)).Get(state).Raw, `["Ship",null,"active",2]`)
 	refused(t, c.Call("goal_done", at(1, "")), "at version 2, not 1")
 	want(t, c.OK("goal_done", at(2, "")).Get(state).Raw, `["Ship",null,"done",3]`)

@@ -87,6 +87,12 @@ func (f *confinedFiles) Project() (string, error) {
 	return dir, nil
 }
 
+func (f *confinedFiles) Quietly() tool.Files {
+	quiet := *f
+	quiet.refused = nil
+	return &quiet
+}
+
 func (f *confinedFiles) Resolve(path string) (string, error) {
 	absolute, rooted := f.roots.Expand(path)
 	if !rooted {

@@ -106,7 +106,7 @@ func (t *team) recentMemory(ctx context.Context, call *tool.Call, limit int) (re
 	store, err := t.memoriesFor(call, "memory_list")
 	if store != nil {
 		var newest []memories.Entry
-		newest, err = store.List(ctx, "", "", limit)
+		newest, err = store.List(ctx, memories.Listing{Limit: limit})
 		for _, entry := range slices.DeleteFunc(newest, func(e memories.Entry) bool { return e.Expired(time.Now()) }) {
 			entry.Value = abridge(entry.Value)
 			r.Memories = append(r.Memories, entry)

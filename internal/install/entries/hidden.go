@@ -7,6 +7,7 @@ import (
 	"github.com/pantheon/pantheon/internal/install/catalog"
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/legacy"
 )
@@ -28,7 +29,7 @@ func ReportHidden(state, global *owned.State) {
 				hidden("so this switch does not turn it off")
 			case entry.Value.Get("environment").Len() > 0:
 				hidden("to which OpenCode 2 does not give this environment")
-			case entry.isForeign() || entry.servesPantheon() && len(entry.arguments()) > 0:
+			case entry.isForeign() || entry.servesPantheon() && len(launch.Command{Arguments: entry.arguments()}.With(launch.Memory, "").Arguments) > 0:
 				hidden("so this command is not used")
 			case python:
 				state.Report(finding.GlobalPython.At(entry.Config.Path, 0, "still has the Python servers, and OpenCode 1 mixes their settings into the project's"))

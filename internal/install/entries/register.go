@@ -130,8 +130,11 @@ func (r *registrar) register(server tool.Server) error {
 	})
 }
 
-// command keeps the user's options, but for the toolset, which only install chooses.
+// command keeps the user's options, but for those that only install chooses.
 func (r *registrar) command(server tool.Server, options []string) launch.Command {
+	if memory := launch.MemoryFor(server, r.Settings.Memory); memory != "" {
+		options = launch.Command{Arguments: options}.With(launch.Memory, memory).Arguments
+	}
 	return launch.New(r.program, server.Name, options...).With(launch.Toolset, launch.ToolsetFor(server, r.Lock.Choices.Toolset))
 }
 

@@ -151,6 +151,7 @@ func (s *transportSwitch) toService(entry located, base string) error {
 		return finding.NotCarried.Atf(entry.Config.Path, entry.Line(), "%s cannot move to the service: %v", entry.Key(), err)
 	}
 	setup.Options.Toolset = launch.ToolsetFor(server, s.Lock.Choices.Toolset)
+	setup.Options.Memory = cmp.Or(launch.MemoryFor(server, s.Settings.Memory), setup.Options.Memory)
 	s.setups.ByName[server.Name] = setup
 	fields, bearer := entry.Value, "Bearer "+s.folder.SecretPlaceholder()
 	if command := fields.Member("command"); command != nil {
@@ -201,7 +202,9 @@ func (s *transportSwitch) carried(entry located, known servicestate.ServerSetup)
 		}
 	}
 	if entry.servesPantheon() {
-		names = append(names, slices.DeleteFunc(entry.arguments(), func(word string) bool { return !strings.HasPrefix(word, "--") || word == launch.Toolset })...)
+		names = append(names, slices.DeleteFunc(entry.arguments(), func(word string) bool {
+			return !strings.HasPrefix(word, "--") || word == launch.Toolset || word == launch.Memory
+		})...)
 	}
 	if len(names) > 0 {
 		s.Did("carried", "%s of %s to the service", phrase.List(names), entry.Key())

@@ -12,6 +12,8 @@ type Settings struct {
 	Revision int `json:"revision,omitempty"`
 	// BuiltinRelease is that of the built-in pack that is installed.
 	BuiltinRelease int `json:"builtin_release,omitempty"`
+	// Memory is whose the memories are, as `--memory` says it; "" in an install from before that choice.
+	Memory string `json:"memory,omitempty"`
 }
 
 // Remember plans a change to a scope's settings, for the steps that follow to read.
@@ -25,4 +27,13 @@ func Remember(plan *planning.Plan, change func(*Settings)) error {
 		return nil
 	}
 	return lock.write(plan)
+}
+
+// SettingsOf reads a scope's settings, and reports whether an install has registered the servers there.
+func SettingsOf(plan *planning.Plan) (settings Settings, registered bool, err error) {
+	lock, err := ReadLock(plan)
+	if err != nil {
+		return settings, false, err
+	}
+	return lock.settings, lock.Choices != nil && !lock.Choices.NoMCP || lock.settings.Memory != "", nil
 }

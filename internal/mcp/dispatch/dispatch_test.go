@@ -73,7 +73,7 @@ func TestAWrongCallSaysHowToCall(t *testing.T) {
 		`{"txet":""}`:                           `unknown argument "txet"; did you mean "text"?`,
 		`{"text":"","weight":1}`:                `unknown argument "weight"`,
 		`{"text":"","count":1.5}`:               "count must be an integer, not 1.5",
-		`{"text":"","count":0}`:                 "count must be at least 1",
+		`{"text":"","count":-1}`:                "count must be at least 1",
 		`{"text":"","count":51}`:                "count must be at most 50",
 		`{"text":"","big":9223372036854775808}`: "big must be an integer",
 		`{"text":"","version":"1"}`:             `version must be an integer, not the string "1"`,

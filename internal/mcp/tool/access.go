@@ -31,6 +31,8 @@ type Caller struct {
 	Scope     Scope
 	Agent     string    // the agent that it is bound to, if any
 	Allowlist Allowlist // that agent's
+	// MemoryRoots, unless nil, are the folders whose projects' memories are all that the caller may see or change.
+	MemoryRoots []string
 }
 
 // Owner is the person who started the process, and may do everything.

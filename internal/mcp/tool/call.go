@@ -15,7 +15,15 @@ type Options struct {
 	Toolset    string `json:"toolset,omitempty"`
 
 	RequireSandbox bool `json:"require_sandbox,omitempty"`
+	// Memory is ProjectMemory or SharedMemory on an entry that install wrote, and "" on a bare server.
+	Memory string `json:"memory,omitempty"`
 }
+
+// Whose memories are: each project's own, or everyone's.
+const (
+	ProjectMemory = "project"
+	SharedMemory  = "shared"
+)
 
 // ErrNoProject is in the error of Files.Project when the client named no
 // project at all, as opposed to one that it may not use.
@@ -33,6 +41,12 @@ type Files interface {
 	Display(path string) string
 	// ExportDir is where exports are written. It need not exist.
 	ExportDir() (string, error)
+}
+
+// Asking is a Files that records a refusal.
+type Asking interface {
+	// Quietly does not, for a caller that can do without what it asks for.
+	Quietly() Files
 }
 
 // Call is what a handler is given beside its arguments.

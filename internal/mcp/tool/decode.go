@@ -66,7 +66,7 @@ func (params parameters) misuse(tool string, problems []string) error {
 }
 
 func (p parameter) decode(raw json.RawMessage, field reflect.Value) error {
-	if raw == nil || string(raw) == "null" {
+	if raw == nil || string(raw) == "null" || !p.required && p.isPlaceholder(gjson.ParseBytes(raw)) {
 		if p.required {
 			return errors.New("is required")
 		}
@@ -94,6 +94,19 @@ func (p parameter) decode(raw json.RawMessage, field reflect.Value) error {
 		return fmt.Errorf("must be at most %s, not %v", most, field)
 	}
 	return nil
+}
+
+// isPlaceholder knows what some models put into every argument that they have no use for.
+// Zero is a value of its own where it is the declared minimum.
+func (p parameter) isPlaceholder(value gjson.Result) bool {
+	numeric := p.kind.Kind() == reflect.Float64 || reflect.Zero(p.kind).CanInt()
+	switch text := strings.TrimSpace(value.Str); {
+	case value.Type == gjson.JSON:
+		return strings.TrimSpace(value.Raw[1:len(value.Raw)-1]) == ""
+	case value.Type == gjson.String && (!numeric || text != "0"):
+		return value.Str == ""
+	}
+	return value.Type != gjson.False && value.Float() == 0 && p.tag.Get("min") != "0"
 }
 
 func number(field reflect.Value) float64 {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 )
 
@@ -82,4 +83,17 @@ func encode(value any) ([]byte, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(value)
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
+// MaxAnswerBytes leaves room under the 50 kB at which the hosts cut a result, for a note and for a host that indents it.
+const MaxAnswerBytes = 40_000
+
+// Fits reports whether a call may be answered with this. Only an entry that install wrote has a limit.
+func (c *Call) Fits(r Result) bool {
+	return c.Options.Memory == "" || max(len(r.Text), len(r.Structured)) <= MaxAnswerBytes
+}
+
+// ReportsError tells a structured result that has an "error" in place of an answer.
+func ReportsError(structured json.RawMessage) bool {
+	return gjson.GetBytes(structured, "error").Type != gjson.Null || gjson.GetBytes(structured, "result.0.error").Exists()
 }

@@ -86,7 +86,8 @@ type Handler[A any] func(ctx context.Context, call *Call, args A) (Result, error
 //
 // A field is a string, bool, integer, float, Argument, or a slice of or pointer
 // to one; embedded structs are flattened. Null is the same as absent: the field
-// keeps its default, or nil. A value past min or max is refused, not clamped.
+// keeps its default, or nil. So are "", [], {} and, unless min is 0, the number 0
+// in an optional argument. A value past min or max is refused, not clamped.
 // required:"unless-full" makes an argument optional in the Full toolset.
 func New[A any](spec Spec, handle Handler[A]) Tool {
 	params := sync.OnceValue(func() parameters { return parametersOf(reflect.TypeFor[A]()) })

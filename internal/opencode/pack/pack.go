@@ -22,5 +22,5 @@ func FS() fs.FS {
 }
 
 // SessionPlugin is the host plugin that gives the servers a session id on
-// OpenCode 1. OpenCode 2 loads it to no effect.
+// OpenCode 1, and gives agents their digest on both hosts.
 func SessionPlugin() []byte { return []byte(sessionPlugin) }

@@ -33,7 +33,7 @@ func indexOf(t testing.TB, apart time.Duration, texts ...string) *sqlite.Conn {
 }
 
 func ranked(t testing.TB, conn *sqlite.Conn, query string) (ids []int64, scores map[int64]float64) {
-	ranking, err := Parse(query).Rank(conn, "")
+	ranking, err := Parse(query).Rank(conn, Within{})
 	check(t, err)
 	for scores = map[int64]float64{}; ranking.Best() > 0; {
 		score := ranking.Best()

@@ -42,8 +42,8 @@ CREATE VIRTUAL TABLE pantheon_terms USING fts5(terms, content='', contentless_de
 -- A search visits every segment, so they are merged early.
 INSERT INTO pantheon_terms (pantheon_terms, rank) VALUES ('crisismerge', 4);
 CREATE TABLE pantheon_documents (id INTEGER PRIMARY KEY, slot INTEGER NOT NULL UNIQUE, length INTEGER NOT NULL, passages INTEGER NOT NULL);
-CREATE TABLE pantheon_spaces (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, documents INTEGER NOT NULL, length INTEGER NOT NULL,
-  last_place INTEGER NOT NULL, last_stored INTEGER NOT NULL);`
+CREATE TABLE pantheon_spaces (id INTEGER PRIMARY KEY, name TEXT NOT NULL, owner TEXT NOT NULL, documents INTEGER NOT NULL,
+  length INTEGER NOT NULL, last_place INTEGER NOT NULL, last_stored INTEGER NOT NULL, UNIQUE (name, owner));`
 
 // Reset makes an empty index, in place of any that the file has.
 func Reset(conn *sqlite.Conn) error { return database.Script(conn, schema) }
@@ -57,6 +57,7 @@ func Compact(conn *sqlite.Conn) error {
 type Document struct {
 	ID     int64
 	Space  string // searches and their statistics can be held to one
+	Owner  string // "" for everyone; each owner has spaces of its own
 	Labels string // words that find the document without adding to its length
 	Text   string
 	Stored time.Time
@@ -66,12 +67,12 @@ type space struct {
 	id, documents, length, lastPlace, lastStored int64
 }
 
-// Add indexes documents of one space that are not indexed yet, in the order in which they were stored.
+// Add indexes documents of one space and owner that are not indexed yet, in the order in which they were stored.
 func Add(conn *sqlite.Conn, documents []Document) error {
 	if len(documents) == 0 {
 		return nil
 	}
-	s, err := spaceFor(conn, documents[0].Space)
+	s, err := spaceFor(conn, documents[0].Space, documents[0].Owner)
 	for i := 0; i < len(documents) && err == nil; i++ {
 		err = s.add(conn, documents[i])
 	}
@@ -82,18 +83,15 @@ func Add(conn *sqlite.Conn, documents []Document) error {
 		s.documents, s.length, s.lastPlace, s.lastStored, s.id)
 }
 
-func findSpace(conn *sqlite.Conn, name string) (*space, error) {
-	return database.First(conn, "SELECT id, documents, length, last_place, last_stored FROM pantheon_spaces WHERE name = ?",
+func spaceFor(conn *sqlite.Conn, name, owner string) (*space, error) {
+	s, err := database.First(conn, "SELECT id, documents, length, last_place, last_stored FROM pantheon_spaces WHERE name = ? AND owner = ?",
 		func(row *sqlite.Stmt) space {
 			return space{row.ColumnInt64(0), row.ColumnInt64(1), row.ColumnInt64(2), row.ColumnInt64(3), row.ColumnInt64(4)}
-		}, name)
-}
-
-func spaceFor(conn *sqlite.Conn, name string) (*space, error) {
-	if s, err := findSpace(conn, name); s != nil || err != nil {
+		}, name, owner)
+	if s != nil || err != nil {
 		return s, err
 	}
-	err := database.Exec(conn, "INSERT INTO pantheon_spaces VALUES (NULL, ?, 0, 0, 0, 0)", name)
+	err = database.Exec(conn, "INSERT INTO pantheon_spaces VALUES (NULL, ?, ?, 0, 0, 0, 0)", name, owner)
 	return &space{id: conn.LastInsertRowID()}, err
 }
 

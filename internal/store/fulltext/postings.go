@@ -1,6 +1,7 @@
 package fulltext
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -23,24 +24,36 @@ type postings struct {
 	inDocument, inPassage float64
 }
 
+// Within says what a search reads. The zero value is all documents that have no owner.
+type Within struct {
+	Space     string // "" means all of them
+	Owner     string // whose documents count too
+	AllOwners bool
+}
+
+// Holds reports whether a document of that space and owner is within.
+func (w Within) Holds(space, owner string) bool {
+	return (w.Space == "" || w.Space == space) && (w.AllOwners || owner == "" || owner == w.Owner)
+}
+
 // scope is the part of the index that a search reads.
 type scope struct {
-	firstRow, lastRow int64
+	spaces            []int64 // ascending
 	documents, length float64
 }
 
-func scopeOf(conn *sqlite.Conn, name string) (*scope, error) {
-	if name == "" {
-		return database.First(conn, "SELECT total(documents), total(length) FROM pantheon_spaces", func(row *sqlite.Stmt) scope {
-			return scope{0, math.MaxInt64, row.ColumnFloat(0), row.ColumnFloat(1)}
-		})
-	}
-	s, err := findSpace(conn, name)
-	if s == nil {
+const spaceShift = placeBits + slotShift
+
+func scopeOf(conn *sqlite.Conn, w Within) (*scope, error) {
+	var s scope
+	err := database.Each(conn, "SELECT id, documents, length FROM pantheon_spaces WHERE ?1 IN ('', name) AND (?2 OR owner IN ('', ?3)) ORDER BY id", func(row *sqlite.Stmt) error {
+		s = scope{append(s.spaces, row.ColumnInt64(0)), s.documents + row.ColumnFloat(1), s.length + row.ColumnFloat(2)}
+		return nil
+	}, w.Space, w.AllOwners, w.Owner)
+	if err != nil || s.spaces == nil {
 		return nil, err
 	}
-	const shift = placeBits + slotShift
-	return &scope{s.id << shift, s.id<<shift | (1<<shift - 1), float64(s.documents), float64(s.length)}, nil
+	return &s, nil
 }
 
 func (s *scope) postings(conn *sqlite.Conn, q Query) ([]postings, error) {
@@ -66,9 +79,19 @@ func (s *scope) postings(conn *sqlite.Conn, q Query) ([]postings, error) {
 	return slices.DeleteFunc(lists, func(list postings) bool { return len(list.rows) == 0 }), nil
 }
 
-func (s *scope) rows(conn *sqlite.Conn, match string) ([]int64, error) {
-	return database.Rows(conn, "SELECT rowid FROM pantheon_terms WHERE pantheon_terms MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid",
-		func(row *sqlite.Stmt) int64 { return row.ColumnInt64(0) }, match, s.firstRow, s.lastRow)
+func (s *scope) rows(conn *sqlite.Conn, match string) (rows []int64, err error) {
+	left := s.spaces
+	err = database.Each(conn, "SELECT rowid FROM pantheon_terms WHERE pantheon_terms MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid", func(found *sqlite.Stmt) error {
+		row := found.ColumnInt64(0)
+		for left[0] < row>>spaceShift {
+			left = left[1:]
+		}
+		if left[0] == row>>spaceShift {
+			rows = append(rows, row)
+		}
+		return nil
+	}, match, left[0]<<spaceShift, left[len(left)-1]<<spaceShift|(1<<spaceShift-1))
+	return rows, err
 }
 
 func (s *scope) weigh(rows []int64, weight float64) postings {
@@ -101,22 +124,27 @@ type Count struct {
 }
 
 // Spaces returns the spaces in which the query matches something, those with most matches first.
-func (q Query) Spaces(conn *sqlite.Conn, limit int) ([]Count, error) {
-	ranking, err := q.Rank(conn, "")
+func (q Query) Spaces(conn *sqlite.Conn, within Within, limit int) ([]Count, error) {
+	within.Space = ""
+	ranking, err := q.Rank(conn, within)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(ranking.hits, func(a, b hit) int { return int(a.slot - b.slot) })
+	bySpace := map[int64]int{}
+	for _, h := range ranking.hits {
+		bySpace[h.slot>>placeBits]++
+	}
 	var counts []Count
-	for i, h := range ranking.hits {
-		if id := h.slot >> placeBits; i == 0 || id != ranking.hits[i-1].slot>>placeBits {
-			name, err := database.First(conn, "SELECT name FROM pantheon_spaces WHERE id = ?", database.FirstText, id)
-			if name == nil {
-				return nil, err
-			}
-			counts = append(counts, Count{Space: *name})
+	for _, id := range slices.Sorted(maps.Keys(bySpace)) {
+		name, err := database.First(conn, "SELECT name FROM pantheon_spaces WHERE id = ?", database.FirstText, id)
+		if name == nil {
+			return nil, err
 		}
-		counts[len(counts)-1].Documents++
+		at := slices.IndexFunc(counts, func(c Count) bool { return c.Space == *name })
+		if at < 0 {
+			at, counts = len(counts), append(counts, Count{Space: *name})
+		}
+		counts[at].Documents += bySpace[id]
 	}
 	slices.SortStableFunc(counts, func(a, b Count) int { return b.Documents - a.Documents })
 	return counts[:min(len(counts), limit)], nil

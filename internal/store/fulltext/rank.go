@@ -17,10 +17,10 @@ type Ranking struct {
 	hits []hit // a heap
 }
 
-// Rank scores every document of a space, or with "" of all spaces, that has a term of the query.
-func (q Query) Rank(conn *sqlite.Conn, space string) (*Ranking, error) {
+// Rank scores every document that has a term of the query.
+func (q Query) Rank(conn *sqlite.Conn, within Within) (*Ranking, error) {
 	ranking := &Ranking{conn: conn}
-	in, err := scopeOf(conn, space)
+	in, err := scopeOf(conn, within)
 	if in == nil {
 		return ranking, err
 	}

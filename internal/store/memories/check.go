@@ -51,6 +51,7 @@ func indexesSound(conn *sqlite.Conn) (bool, error) {
 func isComplete(conn *sqlite.Conn) (bool, error) {
 	for _, name := range []string{
 		"pantheon_pending", "pantheon_inserted", "pantheon_updated", "pantheon_deleted", "pantheon_terms", "pantheon_documents", "pantheon_spaces",
+		"pantheon_checkouts",
 	} {
 		if has, err := database.Has(conn, name); !has {
 			return false, err
@@ -109,7 +110,8 @@ func countMissing(conn *sqlite.Conn, records []Record) (missing int, err error) 
 		})
 	}
 	for i, twins := range twinsBefore(records) {
-		if r := records[i]; r.Key != nil && !keys[Name{r.Namespace, *r.Key}] || r.Key == nil && twins >= stored[likenessOf(r.Entry, true)] {
+		r := records[i]
+		if r.Scope = ""; r.Key != nil && !keys[Name{r.Namespace, *r.Key}] || r.Key == nil && twins >= stored[likenessOf(r.Entry, true)] {
 			missing++
 		}
 	}

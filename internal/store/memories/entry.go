@@ -20,40 +20,61 @@ type Entry struct {
 	CreatedAt string   `json:"created_at"`
 	UpdatedAt string   `json:"updated_at,omitempty"`
 	ExpiresAt *string  `json:"expires_at"`
+	Project   string   `json:"project,omitempty"` // where it was stored from
+	Scope     string   `json:"scope,omitempty"`   // OwnScope, or "" for all projects
+}
+
+// OwnScope marks an entry that belongs to its project alone.
+const OwnScope = "project"
+
+// owner is the column scope: the one project that sees the entry, or "" for all.
+func (e Entry) owner() string {
+	if e.Scope == OwnScope {
+		return e.Project
+	}
+	return ""
 }
 
 const (
-	entryColumns  = "id, namespace, key, value, metadata, created_at, updated_at, expires_at"
+	entryColumns  = "id, namespace, key, value, metadata, created_at, updated_at, expires_at, project, scope"
 	selectEntries = "SELECT " + entryColumns + " FROM memories"
 )
 
 func scanEntry(row *sqlite.Stmt) Entry {
-	return Entry{
+	entry := Entry{
 		row.ColumnInt64(0), row.ColumnText(1), database.NullableText(row, 2), row.ColumnText(3),
-		Metadata(row.ColumnText(4)), row.ColumnText(5), row.ColumnText(6), database.NullableText(row, 7),
+		Metadata(row.ColumnText(4)), row.ColumnText(5), row.ColumnText(6), database.NullableText(row, 7), row.ColumnText(8), "",
 	}
+	if row.ColumnLen(9) > 0 {
+		entry.Scope = OwnScope
+	}
+	return entry
 }
 
 func entryByID(conn *sqlite.Conn, id int64) (*Entry, error) {
 	return database.First(conn, selectEntries+" WHERE id = ?", scanEntry, id)
 }
 
-func entryByKey(conn *sqlite.Conn, namespace, key string) (*Entry, error) {
-	return database.First(conn, selectEntries+" WHERE namespace = ? AND key = ?", scanEntry, namespace, key)
+// namesake returns the stored entry whose key e would clash with.
+func (e Entry) namesake(conn *sqlite.Conn) (*Entry, error) {
+	if e.Key == nil {
+		return nil, nil
+	}
+	return database.First(conn, selectEntries+" WHERE namespace = ? AND key = ? AND scope = ?", scanEntry, e.Namespace, *e.Key, e.owner())
 }
 
 // insert adds the entry under its ID, or with 0 sets a new one.
 func (e *Entry) insert(conn *sqlite.Conn) error {
-	err := database.Exec(conn, "INSERT INTO memories ("+entryColumns+") VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?)",
-		e.ID, e.Namespace, database.Nullable(e.Key), e.Value, e.Metadata, e.CreatedAt, e.UpdatedAt, database.Nullable(e.ExpiresAt))
+	err := database.Exec(conn, "INSERT INTO memories ("+entryColumns+") VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		e.ID, e.Namespace, database.Nullable(e.Key), e.Value, e.Metadata, e.CreatedAt, e.UpdatedAt, database.Nullable(e.ExpiresAt), e.Project, e.owner())
 	e.ID = conn.LastInsertRowID()
 	return err
 }
 
 func (e *Entry) update(conn *sqlite.Conn) error {
 	e.UpdatedAt = timestamp(time.Now())
-	return database.Exec(conn, "UPDATE memories SET key = ?, value = ?, metadata = ?, updated_at = ?, expires_at = ? WHERE id = ?",
-		database.Nullable(e.Key), e.Value, e.Metadata, e.UpdatedAt, database.Nullable(e.ExpiresAt), e.ID)
+	return database.Exec(conn, "UPDATE memories SET key = ?, value = ?, metadata = ?, updated_at = ?, expires_at = ?, project = ? WHERE id = ?",
+		database.Nullable(e.Key), e.Value, e.Metadata, e.UpdatedAt, database.Nullable(e.ExpiresAt), e.Project, e.ID)
 }
 
 func (e Entry) remove(conn *sqlite.Conn) error {

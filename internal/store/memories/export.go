@@ -15,7 +15,7 @@ import (
 )
 
 // exportFormat is on every line, so that exports can be filtered and joined with line tools.
-const exportFormat = 1
+const exportFormat = 2
 
 // Filter picks entries. What is empty picks all.
 type Filter struct{ Namespace, Session string }
@@ -26,19 +26,21 @@ func (f Filter) picks(e Entry) bool {
 
 // EachRecord visits the entries in order of id.
 func (s *Store) EachRecord(ctx context.Context, filter Filter, visit func(Record) error) error {
-	return s.read(ctx, func(conn *sqlite.Conn) error {
-		return eachEntry(conn, func(entry Entry) error {
+	return s.read(ctx, s.viewed(func(conn *sqlite.Conn, v view) error {
+		return eachEntry(conn, v, func(entry Entry) error {
 			if !filter.picks(entry) {
 				return nil
 			}
-			record, err := recordOf(conn, entry)
+			record, err := portable(conn, entry)
 			if err != nil {
 				return err
 			}
-			record.Format = exportFormat
+			if record.Format = exportFormat; entry.Project == "" {
+				record.Format = 1 // which an older release reads
+			}
 			return visit(record)
 		})
-	})
+	}))
 }
 
 // ExportJSONL writes an entry a line, in the form that Import reads, and counts them.
@@ -85,6 +87,9 @@ func (e Entry) writeMarkdown(out io.Writer) {
 		fmt.Fprintf(out, " %s", codeSpan(*e.Key))
 	}
 	fmt.Fprintf(out, "\n\nCreated %s", codeSpan(e.CreatedAt))
+	if e.Project != "" {
+		fmt.Fprintf(out, " in %s", codeSpan(e.Project))
+	}
 	if e.ExpiresAt != nil {
 		fmt.Fprintf(out, ", expires %s", codeSpan(*e.ExpiresAt))
 	}

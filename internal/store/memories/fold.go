@@ -38,8 +38,8 @@ func (e Entry) foldable() bool {
 }
 
 // oldestFirst returns the foldable entries of a session, or with "" of all.
-func oldestFirst(conn *sqlite.Conn, session string) (entries []Entry, err error) {
-	err = eachEntry(conn, func(entry Entry) error {
+func oldestFirst(conn *sqlite.Conn, v view, session string) (entries []Entry, err error) {
+	err = eachEntry(conn, v, func(entry Entry) error {
 		if entry.foldable() && (session == "" || entry.Session() == session) {
 			entries = append(entries, entry)
 		}
@@ -49,19 +49,24 @@ func oldestFirst(conn *sqlite.Conn, session string) (entries []Entry, err error)
 	return entries, err
 }
 
-func eachEntry(conn *sqlite.Conn, visit func(Entry) error) error {
-	return database.Each(conn, selectEntries+" ORDER BY id", func(row *sqlite.Stmt) error { return visit(scanEntry(row)) })
+func eachEntry(conn *sqlite.Conn, v view, visit func(Entry) error) error {
+	return database.Each(conn, selectVisible+" ORDER BY id", func(row *sqlite.Stmt) error { return visit(scanEntry(row)) }, v.with()...)
 }
 
+// shelf is what the parts of a fold must share, so that it moves nothing out of anyone's sight, or into it.
+type shelf struct{ namespace, project, scope string }
+
+func (e Entry) shelf() shelf { return shelf{e.Namespace, e.Project, e.Scope} }
+
 // Compress replaces a share of a session's oldest entries, looking at no more than
-// most, with one summary. It folds one namespace at a time: that of the oldest entry.
+// most, with one summary. It folds one namespace and project at a time: that of the oldest entry.
 func (s *Store) Compress(ctx context.Context, session string, most int, share float64) (folded Folded, err error) {
-	err = s.change(ctx, func(conn *sqlite.Conn) error {
-		entries, err := oldestFirst(conn, session)
+	err = s.change(ctx, s.viewed(func(conn *sqlite.Conn, v view) error {
+		entries, err := oldestFirst(conn, v, session)
 		if err != nil {
 			return err
 		}
-		parts := firstNamespace(entries)
+		parts := firstShelf(entries)
 		if len(parts) < 2 {
 			return Invalid{fmt.Sprintf("session %.200q has no two entries to compress; those with a key or an expiry are left alone", session)}
 		}
@@ -73,18 +78,19 @@ func (s *Store) Compress(ctx context.Context, session string, most int, share fl
 		}
 		now := timestamp(time.Now())
 		folded = Folded{Entry{
-			Namespace: parts[0].Namespace, Value: strings.Join(texts, separator), CreatedAt: now, UpdatedAt: now,
+			Namespace: parts[0].Namespace, Project: parts[0].Project, Scope: parts[0].Scope,
+			Value: strings.Join(texts, separator), CreatedAt: now, UpdatedAt: now,
 			Metadata: Metadata("").With(CategoryField, compressedCategory).With(SessionField, session).With(ImportanceField, importance),
 		}, parts}
 		return folded.save(conn)
-	})
+	}))
 	return folded, err
 }
 
-// firstNamespace returns the entries of the first namespace that has two, earlier summaries aside.
-func firstNamespace(entries []Entry) []Entry {
+// firstShelf returns the entries of the first shelf that has two, earlier summaries aside.
+func firstShelf(entries []Entry) []Entry {
 	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Category() == compressedCategory })
-	if all := groups(entries, func(e Entry) string { return e.Namespace }); len(all) > 0 {
+	if all := groups(entries, Entry.shelf); len(all) > 0 {
 		return all[0]
 	}
 	return nil
@@ -114,11 +120,11 @@ func clip(text string, bytes int) string {
 // Consolidate merges the entries of one namespace, session and category that start
 // alike. The merged entry holds every distinct text, whatever its size.
 func (s *Store) Consolidate(ctx context.Context, session string) (merges []Folded, err error) {
-	err = s.change(ctx, func(conn *sqlite.Conn) error {
-		entries, err := oldestFirst(conn, session)
+	err = s.change(ctx, s.viewed(func(conn *sqlite.Conn, v view) error {
+		entries, err := oldestFirst(conn, v, session)
 		merges = nil
-		alike := groups(entries, func(e Entry) [4]string {
-			return [4]string{e.Namespace, e.Session(), e.Category(), fmt.Sprintf("%.*s", openingLength, e.Value)}
+		alike := groups(entries, func(e Entry) [6]string {
+			return [6]string{e.Namespace, e.Project, e.Scope, e.Session(), e.Category(), fmt.Sprintf("%.*s", openingLength, e.Value)}
 		})
 		for i := 0; i < len(alike) && err == nil; i++ {
 			merged := merge(alike[i])
@@ -126,7 +132,7 @@ func (s *Store) Consolidate(ctx context.Context, session string) (merges []Folde
 			merges = append(merges, merged)
 		}
 		return err
-	})
+	}))
 	return merges, err
 }
 
@@ -167,8 +173,8 @@ func (f *Folded) save(conn *sqlite.Conn) error {
 // Expand puts back the entries that a summary replaced. The summary goes, unless
 // it was edited since. For any other entry, Parts is empty and nothing changes.
 func (s *Store) Expand(ctx context.Context, find Selector) (folded Folded, err error) {
-	err = s.change(ctx, func(conn *sqlite.Conn) error {
-		summary, err := find(conn)
+	err = s.change(ctx, s.viewed(func(conn *sqlite.Conn, v view) error {
+		summary, err := find(conn, v)
 		if err != nil {
 			return err
 		}
@@ -184,11 +190,12 @@ func (s *Store) Expand(ctx context.Context, find Selector) (folded Folded, err e
 		}
 		for i := 0; i < len(record.Fold.Parts) && err == nil; i++ {
 			part := record.Fold.Parts[i]
+			part.Project, part.Scope = summary.Project, summary.Scope // an import may have renamed the project
 			err = part.restore(conn)
 			folded.Parts = append(folded.Parts, part.Entry)
 		}
 		return err
-	})
+	}))
 	return folded, err
 }
 
@@ -199,12 +206,10 @@ func (r *Record) restore(conn *sqlite.Conn) error {
 	} else if taken != nil {
 		r.ID = 0
 	}
-	if r.Key != nil {
-		if taken, err := entryByKey(conn, r.Namespace, *r.Key); err != nil {
-			return err
-		} else if taken != nil {
-			r.Key = nil
-		}
+	if taken, err := r.namesake(conn); err != nil {
+		return err
+	} else if taken != nil {
+		r.Key = nil
 	}
 	return r.insert(conn)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/store/database"
 	"github.com/pantheon/pantheon/internal/store/fulltext"
+	"github.com/pantheon/pantheon/internal/sys/git"
 )
 
 const (
@@ -38,6 +39,9 @@ type Name struct {
 // cut short, what it added stays, and running it again adds the rest.
 func (s *Store) Import(ctx context.Context, records []Record, replace bool, progress func(done int)) (Imported, error) {
 	run := importer{Imported: Imported{Conflicts: []Name{}}, replace: replace, stored: map[likeness]int{}}
+	if err := s.adoptProjects(ctx, records); err != nil {
+		return run.Imported, err
+	}
 	twins, done := twinsBefore(records), 0
 	for batch := range slices.Chunk(records, importBatch) {
 		if err := ctx.Err(); err != nil {
@@ -64,6 +68,32 @@ func (s *Store) Import(ctx context.Context, records []Record, replace bool, prog
 	return run.Imported, nil
 }
 
+// adoptProjects gives the records the names that their projects have in this store.
+func (s *Store) adoptProjects(ctx context.Context, records []Record) error {
+	type origin struct {
+		git.Checkout
+		name string
+	}
+	names := map[origin]string{}
+	for i, record := range records {
+		if record.Checkout == nil || *record.Checkout == (git.Checkout{}) || record.Project == "" {
+			continue
+		}
+		from := origin{*record.Checkout, record.Project}
+		if names[from] == "" {
+			err := s.writeRows(ctx, func(conn *sqlite.Conn) (err error) {
+				names[from], err = enrol(conn, from.Checkout, from.name)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+		records[i].Project = names[from]
+	}
+	return nil
+}
+
 // likeness is what an entry without a key is known by.
 type likeness [sha256.Size]byte
 
@@ -71,7 +101,7 @@ func likenessOf(e Entry, dated bool) likeness {
 	if !dated {
 		e.CreatedAt = ""
 	}
-	return sha256.Sum256(fmt.Appendf(nil, "%q %d %s", e.Namespace, ParseTime(e.CreatedAt).Unix(), e.Value))
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %d %s", e.Namespace, e.owner(), ParseTime(e.CreatedAt).Unix(), e.Value))
 }
 
 // twinsBefore counts, for each record, the earlier ones just like it. A store may hold one text twice.
@@ -118,7 +148,7 @@ func (run *importer) take(conn *sqlite.Conn, record Record, twinsBefore int) err
 			return nil
 		}
 	}
-	old, err := entryByKey(conn, record.Namespace, *record.Key)
+	old, err := record.namesake(conn)
 	switch {
 	case err != nil:
 		return err

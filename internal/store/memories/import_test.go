@@ -13,6 +13,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/pantheon/pantheon/internal/store/database/dbtest"
+	"github.com/pantheon/pantheon/internal/sys/git"
 )
 
 const chromaStore = `
@@ -125,7 +126,7 @@ func TestAnExportIsReadAsPeopleSaveIt(t *testing.T) {
 func TestABadExportIsRefusedByLine(t *testing.T) {
 	for line, problem := range map[string]string{
 		`{"value": "cut`: "unexpected EOF", `{"value": 3}`: `"value" cannot be a JSON number`, `{"text": "x"}`: `unknown field "text"`,
-		`{"key": "k"}`: `no "value"`, `{"format": 2, "new": 1}`: "format 2", `{"value": "x", "expires_at": "Monday"}`: "not a time",
+		`{"key": "k"}`: `no "value"`, `{"format": 3, "new": 1}`: "format 3", `{"value": "x", "expires_at": "Monday"}`: "not a time",
 		"# Memories": "not a JSON object", "{\"value\": \"caf\xe9\"}": "not UTF-8", "}": "not a JSON object", "null": "not a JSON object",
 	} {
 		_, err := ReadExport(strings.NewReader("{\"value\": \"fine\"}\n\n"+line), "in.jsonl")
@@ -159,4 +160,34 @@ func FuzzReadExport(f *testing.F) {
 			t.Errorf("%d entries read back as %d: %v", len(records), len(again), err)
 		}
 	})
+}
+
+func TestAProjectIsKnownAgainAfterAnExport(t *testing.T) {
+	in := func(store *Store, remote, folder string) *Store {
+		return &Store{store.shared, reach{mode: "project", here: git.Checkout{Remote: remote, Folder: folder}}}
+	}
+	laptop, _ := newStore(t)
+	must(in(laptop, "example.com/acme/shop", "/home/ana/shop").Put(t.Context(), Draft{Key: "db", Value: "Postgres"}))
+	var exported bytes.Buffer
+	must(laptop.ExportJSONL(t.Context(), Filter{}, &exported))
+	if strings.Contains(exported.String(), "/home/ana") {
+		t.Errorf("the export names a folder: %s", &exported)
+	}
+	desktop, _ := newStore(t)
+	namesake := in(desktop, "example.com/other/shop", "/a")
+	must(namesake.Put(t.Context(), Draft{Key: "db", Value: "MySQL"}))
+	for _, added := range []int{1, 0} {
+		if report := must(desktop.Import(t.Context(), must(ReadExport(bytes.NewReader(exported.Bytes()), "x")), false, func(int) {})); report.Added != added || len(report.Conflicts) > 0 {
+			t.Errorf("%+v", report)
+		}
+	}
+	wantFound(t, in(desktop, "example.com/acme/shop", "/b"), "postgres mysql", 2)
+	wantFound(t, namesake, "postgres mysql", 1)
+}
+
+func TestALineWithoutANamespaceGoesToTheDefaultOne(t *testing.T) {
+	records := must(ReadExport(strings.NewReader(`{"format":1,"key":"k","value":"hello","created_at":"2026-01-01T00:00:00Z"}`), "x"))
+	if e := records[0].Entry; e.Namespace != DefaultNamespace || e.Metadata != "{}" || e.UpdatedAt != e.CreatedAt {
+		t.Errorf("%+v", e)
+	}
 }

@@ -56,9 +56,9 @@ func catchUp(conn *sqlite.Conn) error {
 	}
 	var batch []fulltext.Document
 	size := 0
-	err = database.Each(conn, selectEntries+" WHERE id IN (SELECT id FROM pantheon_pending) ORDER BY +namespace, id", func(row *sqlite.Stmt) error {
+	err = database.Each(conn, selectEntries+" WHERE id IN (SELECT id FROM pantheon_pending) ORDER BY +namespace, scope, id", func(row *sqlite.Stmt) error {
 		entry := scanEntry(row)
-		if len(batch) > 0 && (batch[0].Space != entry.Namespace || size > indexBatchBytes) {
+		if len(batch) > 0 && (batch[0].Space != entry.Namespace || batch[0].Owner != entry.owner() || size > indexBatchBytes) {
 			if err := fulltext.Add(conn, batch); err != nil {
 				return err
 			}
@@ -89,7 +89,7 @@ func (e Entry) document() fulltext.Document {
 	} else {
 		labels.WriteString(string(e.Metadata))
 	}
-	return fulltext.Document{ID: e.ID, Space: e.Namespace, Labels: labels.String(), Text: e.Value, Stored: ParseTime(e.UpdatedAt)}
+	return fulltext.Document{ID: e.ID, Space: e.Namespace, Owner: e.owner(), Labels: labels.String(), Text: e.Value, Stored: ParseTime(e.UpdatedAt)}
 }
 
 // writeWords writes what metadata says, with its escapes undone: the values, and

@@ -108,7 +108,7 @@ func TestWhatAnotherProgramWritesIsFound(t *testing.T) {
 	dbtest.Run(t, store.Path, `
 		UPDATE memories SET value = 'pears', namespace = 'moved' WHERE key = 'edited';
 		DELETE FROM memories WHERE key = 'deleted';
-		INSERT INTO memories (value) VALUES ('pears');`)
+		INSERT INTO memories (value) VALUES ('pears.');`)
 	wantCodes(t, env)
 	dbtest.Run(t, store.Path, "INSERT OR REPLACE INTO memories (key, value) VALUES ('replaced', 'plums')")
 	wantFound(t, store, "apples")

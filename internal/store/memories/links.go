@@ -6,13 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/google/uuid"
 	"zombiezen.com/go/sqlite"
-
-	"github.com/pantheon/pantheon/internal/store/database"
 )
 
 // DefaultRelation is that of a link which names none.
@@ -37,43 +33,19 @@ func (e Entry) Links() []Link {
 	return links
 }
 
-// ByReference selects by an id, or by a key, such as an imported entry's UUID.
-// A key may be in any namespace; the default one comes first.
-func ByReference(reference string) Selector {
-	return func(conn *sqlite.Conn) (*Entry, error) {
-		reference := strings.TrimSpace(reference)
-		if id, err := strconv.ParseInt(reference, 10, 64); err == nil {
-			return ByID(id)(conn)
-		}
-		if entry, err := entryByKey(conn, DefaultNamespace, reference); entry != nil || err != nil {
-			return entry, err
-		}
-		entries, err := database.Rows(conn, selectEntries+" WHERE key = ? LIMIT 2", scanEntry, reference)
-		switch {
-		case err != nil:
-			return nil, err
-		case len(entries) == 0:
-			return nil, fmt.Errorf("entry %.200q was %w", reference, ErrNotFound)
-		case len(entries) > 1:
-			return nil, Invalid{fmt.Sprintf("the key %q is in several namespaces; give the entry's id", reference)}
-		}
-		return &entries[0], nil
-	}
-}
-
 // Link records a relation on both entries.
 func (s *Store) Link(ctx context.Context, from, to, relation string) error {
-	return s.change(ctx, func(conn *sqlite.Conn) error {
-		entry, err := ByReference(from)(conn)
+	return s.change(ctx, s.viewed(func(conn *sqlite.Conn, v view) error {
+		entry, err := ByReference(from)(conn, v)
 		if err != nil {
 			return err
 		}
-		return link(conn, entry, to, relation)
-	})
+		return link(conn, v, entry, to, relation)
+	}))
 }
 
-func link(conn *sqlite.Conn, from *Entry, reference, relation string) error {
-	to, err := ByReference(reference)(conn)
+func link(conn *sqlite.Conn, v view, from *Entry, reference, relation string) error {
+	to, err := ByReference(reference)(conn, v)
 	if err != nil {
 		return err
 	}
@@ -121,8 +93,8 @@ type Edge struct {
 
 // Traverse returns an entry and those within depth links of it, nearest first.
 func (s *Store) Traverse(ctx context.Context, find Selector, depth int) (reached []Reached, err error) {
-	err = s.read(ctx, func(conn *sqlite.Conn) error {
-		root, err := find(conn)
+	err = s.read(ctx, s.viewed(func(conn *sqlite.Conn, v view) error {
+		root, err := find(conn, v)
 		if err != nil {
 			return err
 		}
@@ -130,9 +102,13 @@ func (s *Store) Traverse(ctx context.Context, find Selector, depth int) (reached
 		seen := map[int64]bool{root.ID: true}
 		for i := 0; i < len(reached); i++ {
 			reached[i].Links = []Edge{}
+			from := v
+			if v.seesAll() { // a key means what it does in the entry's own project
+				from.project = reached[i].Project
+			}
 			for _, link := range reached[i].Entry.Links() {
-				other, err := ByKey(link.Namespace, link.Key)(conn)
-				if errors.Is(err, ErrNotFound) {
+				other, err := ByKey(link.Namespace, link.Key)(conn, from)
+				if errors.Is(err, ErrNotFound) || errors.As(err, new(Invalid)) {
 					continue
 				} else if err != nil {
 					return err
@@ -145,6 +121,6 @@ func (s *Store) Traverse(ctx context.Context, find Selector, depth int) (reached
 			}
 		}
 		return nil
-	})
+	}))
 	return reached, err
 }

@@ -13,33 +13,42 @@ import (
 
 // Get returns one entry, expired or not.
 func (s *Store) Get(ctx context.Context, find Selector) (entry *Entry, err error) {
-	err = s.read(ctx, func(conn *sqlite.Conn) (err error) {
-		entry, err = find(conn)
+	err = s.read(ctx, s.viewed(func(conn *sqlite.Conn, v view) (err error) {
+		if entry, err = find(conn, v); err == nil {
+			*entry = v.shown(*entry)
+		}
 		return err
-	})
+	}))
 	return entry, err
 }
 
-// List returns the newest entries, expired ones too. An empty namespace means all
-// of them. The prefix of the key is plain text, compared without ASCII case.
-func (s *Store) List(ctx context.Context, namespace, prefix string, limit int) (entries []Entry, err error) {
+// Listing says what to list. What is empty picks all.
+type Listing struct {
+	Namespace string
+	Prefix    string // of the key: plain text, compared without ASCII case
+	FromHere  bool   // only what was stored from this project
+	Limit     int
+}
+
+// List returns the newest entries, expired ones too.
+func (s *Store) List(ctx context.Context, listing Listing) (entries []Entry, err error) {
 	const newestFirst = " ORDER BY replace(created_at, ' ', 'T') DESC, id DESC"
-	where := "?1 = ''"
-	if namespace != "" {
-		where = "namespace = ?1"
+	where := "?4 = ''"
+	if listing.Namespace != "" {
+		where = "namespace = ?4"
 	}
-	err = s.read(ctx, func(conn *sqlite.Conn) (err error) {
+	err = s.read(ctx, s.viewed(func(conn *sqlite.Conn, v view) (err error) {
 		entries, err = database.Rows(conn, selectEntries+" WHERE id IN (SELECT id FROM memories WHERE "+where+
-			" AND (?2 = '' OR substr(key, 1, length(?2)) = ?2 COLLATE NOCASE)"+newestFirst+" LIMIT ?3)"+newestFirst,
-			scanListed, namespace, prefix, limit)
+			" AND (?5 = '' OR substr(key, 1, length(?5)) = ?5 COLLATE NOCASE) AND (NOT ?6 OR project = nullif(?2, '')) AND "+visible+newestFirst+" LIMIT ?7)"+newestFirst,
+			v.scanListed, v.with(listing.Namespace, listing.Prefix, listing.FromHere, listing.Limit)...)
 		return err
-	})
+	}))
 	return entries, err
 }
 
 // scanListed is an entry as lists and searches have always shown it.
-func scanListed(row *sqlite.Stmt) Entry {
-	entry := scanEntry(row)
+func (v view) scanListed(row *sqlite.Stmt) Entry {
+	entry := v.shown(scanEntry(row))
 	entry.UpdatedAt = ""
 	return entry
 }
@@ -74,21 +83,21 @@ type EntrySize struct {
 // Stats counts the entries and their sizes.
 func (s *Store) Stats(ctx context.Context) (stats Stats, err error) {
 	const size = "octet_length(value) + octet_length(metadata) + octet_length(namespace) + coalesce(octet_length(key), 0)"
-	err = s.read(ctx, func(conn *sqlite.Conn) (err error) {
+	err = s.read(ctx, s.viewed(func(conn *sqlite.Conn, v view) (err error) {
 		stats = Stats{Status: "ok", MaxEntryBytes: s.MaxEntryBytes, ThresholdBytes: max(1, s.MaxEntryBytes/2)}
-		stats.Namespaces, err = database.Rows(conn, "SELECT namespace, count(*), sum("+size+"), sum("+size+" > ?) FROM memories GROUP BY 1 ORDER BY 2 DESC, 1",
+		stats.Namespaces, err = database.Rows(conn, "SELECT namespace, count(*), sum("+size+"), sum("+size+" > ?4) FROM memories WHERE "+visible+" GROUP BY 1 ORDER BY 2 DESC, 1",
 			func(row *sqlite.Stmt) NamespaceCount {
 				stats.Entries += row.ColumnInt64(1)
 				stats.Bytes += row.ColumnInt64(2)
 				stats.Oversized += row.ColumnInt64(3)
 				return NamespaceCount{row.ColumnText(0), row.ColumnInt64(1)}
-			}, stats.ThresholdBytes)
+			}, v.with(stats.ThresholdBytes)...)
 		if err != nil {
 			return err
 		}
-		stats.Largest, err = database.Rows(conn, "SELECT namespace, key, "+size+" FROM memories ORDER BY 3 DESC, id LIMIT 5", func(row *sqlite.Stmt) EntrySize {
+		stats.Largest, err = database.Rows(conn, "SELECT namespace, key, "+size+" FROM memories WHERE "+visible+" ORDER BY 3 DESC, id LIMIT 5", func(row *sqlite.Stmt) EntrySize {
 			return EntrySize{row.ColumnText(0), database.NullableText(row, 1), row.ColumnInt64(2)}
-		})
+		}, v.with()...)
 		if err != nil {
 			return err
 		}
@@ -98,7 +107,7 @@ func (s *Store) Stats(ctx context.Context) (stats Stats, err error) {
 		// The file on disk lags behind its log; this is its size once they are merged.
 		stats.FileBytes, err = database.Int(conn, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
 		return err
-	})
+	}))
 	stats.FileSize = twoDecimals(stats.FileBytes)
 	return stats, err
 }

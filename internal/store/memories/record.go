@@ -6,6 +6,7 @@ import (
 	"zombiezen.com/go/sqlite"
 
 	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/sys/git"
 )
 
 // Record is an entry with all that belongs to it, as folds and exports hold it.
@@ -15,6 +16,8 @@ type Record struct {
 	// MetadataText is the stored text, where that is not JSON.
 	MetadataText *string `json:"metadata_text,omitempty"`
 	Fold         *Fold   `json:"folded,omitempty"`
+	// Checkout tells the project from others of its name.
+	Checkout *git.Checkout `json:"checkout,omitempty"`
 
 	fromChroma bool // its key is the UUID that it had there
 	undated    bool // written by hand, without a time
@@ -44,4 +47,13 @@ func (r *Record) insert(conn *sqlite.Conn) error {
 		return err
 	}
 	return database.Exec(conn, "INSERT OR REPLACE INTO pantheon_folded VALUES (?, ?)", r.ID, string(fold))
+}
+
+// portable is recordOf, for another store.
+func portable(conn *sqlite.Conn, entry Entry) (Record, error) {
+	record, err := recordOf(conn, entry)
+	if err == nil && entry.Project != "" {
+		record.Checkout, err = portableCheckout(conn, entry.Project)
+	}
+	return record, err
 }

@@ -52,10 +52,10 @@ func (s *Store) Search(ctx context.Context, search Search) (found Found, err err
 		return found, Invalid{fmt.Sprintf("the query has %d bytes and the limit is %d", len(search.Query), maxQueryBytes)}
 	}
 	query := fulltext.Parse(search.Query)
-	find := func(conn *sqlite.Conn) (err error) {
-		found, err = search.run(conn, query)
+	find := s.viewed(func(conn *sqlite.Conn, v view) (err error) {
+		found, err = search.run(conn, v, query)
 		return err
-	}
+	})
 	err = s.read(ctx, func(conn *sqlite.Conn) error {
 		behind, err := database.Int(conn, "SELECT EXISTS (SELECT 1 FROM pantheon_pending)")
 		if err == nil && behind == 0 {
@@ -79,17 +79,17 @@ func (s *Store) Search(ctx context.Context, search Search) (found Found, err err
 	return found, err
 }
 
-func (search Search) run(conn *sqlite.Conn, query fulltext.Query) (found Found, err error) {
-	if found.Hits, err = search.best(conn, query); err != nil || len(found.Hits) > 0 || search.Namespace == "" {
+func (search Search) run(conn *sqlite.Conn, v view, query fulltext.Query) (found Found, err error) {
+	if found.Hits, err = search.best(conn, v, query); err != nil || len(found.Hits) > 0 || search.Namespace == "" || v.confined != nil { // the counts would tell of other projects
 		return found, err
 	}
-	spaces, err := query.Spaces(conn, mostSuggestions)
+	spaces, err := query.Spaces(conn, search.within(v), mostSuggestions)
 	for i := 0; i < len(spaces) && err == nil; i++ {
 		// The index knows nothing of expiry, so make sure that asking there gives something.
 		there := search
 		there.Namespace, there.Limit = spaces[i].Space, 1
 		var hits []Hit
-		if hits, err = there.best(conn, query); len(hits) > 0 {
+		if hits, err = there.best(conn, v, query); len(hits) > 0 {
 			found.Elsewhere = append(found.Elsewhere, NamespaceCount{spaces[i].Space, int64(spaces[i].Documents)})
 		}
 	}
@@ -98,8 +98,8 @@ func (search Search) run(conn *sqlite.Conn, query fulltext.Query) (found Found, 
 
 // best reads entries in order of their text score. Weights only lower a score,
 // so it can stop once the next one could not enter the list.
-func (search Search) best(conn *sqlite.Conn, query fulltext.Query) ([]Hit, error) {
-	ranking, err := query.Rank(conn, search.Namespace)
+func (search Search) best(conn *sqlite.Conn, v view, query fulltext.Query) ([]Hit, error) {
+	ranking, err := query.Rank(conn, search.within(v))
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (search Search) best(conn *sqlite.Conn, query fulltext.Query) ([]Hit, error
 		if err != nil {
 			return nil, err
 		}
-		entry, err := database.First(conn, selectEntries+" WHERE id = ?", scanListed, id)
+		entry, err := database.First(conn, selectVisible+" AND id = ?4", v.scanListed, v.with(id)...)
 		if err != nil {
 			return nil, err
 		}
@@ -119,6 +119,14 @@ func (search Search) best(conn *sqlite.Conn, query fulltext.Query) ([]Hit, error
 			continue
 		}
 		hit := Hit{*entry, score * search.weight(*entry, now)}
+		// Identical texts take one place, that of the best.
+		if twin := slices.IndexFunc(hits, func(other Hit) bool { return other.Value == hit.Value }); twin >= 0 {
+			if !v.prefers(hit, hits[twin]) {
+				continue
+			}
+			hit.Score = max(hit.Score, hits[twin].Score)
+			hits = slices.Delete(hits, twin, twin+1)
+		}
 		at, _ := slices.BinarySearchFunc(hits, hit, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.ID, b.ID)) })
 		hits = slices.Insert(hits, at, hit)[:min(len(hits)+1, limit)]
 	}
@@ -126,6 +134,19 @@ func (search Search) best(conn *sqlite.Conn, query fulltext.Query) ([]Hit, error
 		hits[i].Score = math.Round(hits[i].Score*1e4) / 1e4
 	}
 	return hits, nil
+}
+
+// prefers chooses between two entries of one text: this project's, else the one that scores higher.
+func (v view) prefers(a, b Hit) bool {
+	here := v.shown(Entry{Project: v.project}).Project
+	if (a.Project == here) != (b.Project == here) {
+		return a.Project == here
+	}
+	return a.Score > b.Score
+}
+
+func (search Search) within(v view) fulltext.Within {
+	return fulltext.Within{Space: search.Namespace, Owner: v.project, AllOwners: v.seesAll()}
 }
 
 func (search Search) weight(entry Entry, now time.Time) float64 {
@@ -138,3 +159,6 @@ func (search Search) weight(entry Entry, now time.Time) float64 {
 	}
 	return weight
 }
+
+// Excerpt is about size bytes of the text, from where it matches best.
+func (h Hit) Excerpt(query fulltext.Query, size int) string { return query.Excerpt(h.Value, size) }

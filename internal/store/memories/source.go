@@ -81,16 +81,18 @@ func readDatabase(conn *sqlite.Conn) ([]Record, error) {
 		return nil, err
 	}
 	query := selectEntries + " ORDER BY id"
-	if expires, err := database.HasColumn(conn, "memories", "expires_at"); err != nil {
-		return nil, err
-	} else if !expires {
-		query = strings.Replace(query, "expires_at", "NULL", 1)
+	for _, column := range []string{"expires_at", "project", "scope"} {
+		if has, err := database.HasColumn(conn, "memories", column); err != nil {
+			return nil, err
+		} else if !has {
+			query = strings.Replace(query, column, "NULL", 1)
+		}
 	}
 	var records []Record
 	err = database.Each(conn, query, func(row *sqlite.Stmt) (err error) {
 		record := Record{Entry: scanEntry(row)}
 		if version > 0 {
-			record, err = recordOf(conn, record.Entry)
+			record, err = portable(conn, record.Entry)
 		}
 		records = append(records, record)
 		return err
@@ -164,8 +166,13 @@ func parseRecord(object []byte) (record Record, err error) {
 	} else if err != nil {
 		return record, errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	}
+	if record.Scope != "" && (record.Scope != OwnScope || record.Project == "") {
+		return record, fmt.Errorf(`"scope" can only be %q, beside a "project"`, OwnScope)
+	}
+	record.Namespace, record.Metadata = cmp.Or(record.Namespace, DefaultNamespace), cmp.Or(record.Metadata, "{}")
 	if record.Format > 0 && record.CreatedAt != "" {
-		return record, nil // a stored row, whatever it holds
+		record.UpdatedAt = cmp.Or(record.UpdatedAt, record.CreatedAt)
+		return record, nil // a stored row, whatever else it holds
 	}
 	return record, record.complete()
 }
@@ -188,6 +195,6 @@ func (r *Record) complete() error {
 	if r.CreatedAt == "" {
 		r.CreatedAt, r.undated = timestamp(time.Now()), true
 	}
-	r.Namespace, r.Metadata, r.UpdatedAt = cmp.Or(r.Namespace, DefaultNamespace), cmp.Or(r.Metadata, "{}"), cmp.Or(r.UpdatedAt, r.CreatedAt)
+	r.UpdatedAt = cmp.Or(r.UpdatedAt, r.CreatedAt)
 	return nil
 }

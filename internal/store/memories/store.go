@@ -1,5 +1,5 @@
-// Package memories keeps memory.db. The table memories is the truth, and stays
-// as the Python server knew it; our search index follows it through a queue that
+// Package memories keeps memory.db. The table memories is the truth, and still
+// serves the Python server; our search index follows it through a queue that
 // triggers fill, so rows that another program writes are found too.
 package memories
 
@@ -26,14 +26,21 @@ const (
 	defaultLimit  = 65536
 )
 
-// Store is one memory.db, opened at its first use. Any number of goroutines may use it.
+// Store is one memory.db as one caller sees it. Any number of goroutines may use it.
 type Store struct {
+	*shared
+	reach reach
+}
+
+// shared is the file, opened at its first use.
+type shared struct {
 	Path          string
 	MaxEntryBytes int
 
-	file    database.Set
-	backlog backlog
-	scratch string // a folder to remove on Close
+	file      database.Set
+	backlog   backlog
+	checkouts checkouts
+	scratch   string // a folder to remove on Close
 }
 
 // Path is where the memories of env's user are kept.
@@ -42,14 +49,14 @@ func Path(env paths.Env) (string, error) {
 	return filepath.Join(data, "memory", databaseFile), err
 }
 
-// New returns the user's store. It touches no file.
+// New returns the user's store, with every project in sight. It touches no file.
 func New(env paths.Env) (*Store, error) {
 	limit, err := strconv.Atoi(strings.TrimSpace(env.Get(limitVariable)))
 	if err != nil || limit < 1 {
 		limit = defaultLimit
 	}
 	path, err := Path(env)
-	return &Store{Path: path, MaxEntryBytes: limit}, err
+	return &Store{shared: &shared{Path: path, MaxEntryBytes: limit}}, err
 }
 
 // Rehearsal returns a temporary copy of the store, on which a change can be tried.
@@ -58,7 +65,7 @@ func (s *Store) Rehearsal() (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	copied := &Store{Path: filepath.Join(dir, databaseFile), MaxEntryBytes: s.MaxEntryBytes, scratch: dir}
+	copied := &Store{&shared{Path: filepath.Join(dir, databaseFile), MaxEntryBytes: s.MaxEntryBytes, scratch: dir}, s.reach}
 	if paths.Exists(s.Path) {
 		if err := database.Copy(s.Path, copied.Path, format()); err != nil {
 			return nil, errors.Join(err, copied.Close())

@@ -14,6 +14,7 @@ import (
 	"zombiezen.com/go/sqlite"
 
 	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/sys/git"
 	"github.com/pantheon/pantheon/internal/text/redact"
 )
 
@@ -53,6 +54,8 @@ type Stored struct {
 	Key       *string  `json:"key"`
 	Status    string   `json:"status"`
 	ExpiresAt *string  `json:"expires_at"`
+	Project   string   `json:"project,omitempty"`
+	Scope     string   `json:"scope,omitempty"`
 	Replaced  bool     `json:"replaced,omitempty"`
 	Redacted  []string `json:"redacted,omitempty"` // the kinds of secret that were taken out
 	Timestamp string   `json:"-"`
@@ -85,31 +88,52 @@ func (s *Store) Put(ctx context.Context, draft Draft) (stored Stored, err error)
 	if draft.Replace && fresh.Key == nil {
 		problems = append(problems, "replace needs a key")
 	}
+	if r := s.reach; r.confined != nil && (r.across || r.here == (git.Checkout{})) {
+		problems = append(problems, "this token is limited to its roots' memories, so it stores for one project only: name the project, and leave out all_projects")
+	}
 	if len(problems) > 0 {
 		return stored, problems
 	}
 	redacted = append(redacted, fresh.redact()...)
-	err = s.writeRows(ctx, func(conn *sqlite.Conn) error {
+	err = s.writeRows(ctx, s.viewed(func(conn *sqlite.Conn, v view) error {
 		entry := fresh
+		if err := v.claim(conn, &entry); err != nil {
+			return err
+		}
 		replaced, err := entry.put(conn, draft.Replace)
 		for i := 0; i < len(draft.Links) && err == nil; i++ {
-			err = link(conn, &entry, draft.Links[i], DefaultRelation)
+			err = link(conn, v, &entry, draft.Links[i], DefaultRelation)
 		}
-		stored = Stored{entry.ID, entry.Namespace, entry.Key, "stored", entry.ExpiresAt, replaced, redacted, entry.UpdatedAt}
+		entry = v.shown(entry)
+		stored = Stored{entry.ID, entry.Namespace, entry.Key, "stored", entry.ExpiresAt, entry.Project, entry.Scope, replaced, redacted, entry.UpdatedAt}
 		return err
-	})
+	}))
 	if err == nil {
 		s.indexSoon()
 	}
 	return stored, err
 }
 
-func (e *Entry) put(conn *sqlite.Conn, replace bool) (replaced bool, err error) {
-	var old *Entry
-	if e.Key != nil {
-		if old, err = entryByKey(conn, e.Namespace, *e.Key); err != nil {
-			return false, err
+// claim gives a new entry its project and scope.
+func (v *view) claim(conn *sqlite.Conn, e *Entry) (err error) {
+	if v.project, err = enrol(conn, v.here, v.here.Name()); err != nil || v.project == "" {
+		return err
+	}
+	if e.Project = v.project; v.keepsToProject() {
+		e.Scope = OwnScope
+	} else if e.Key != nil && !v.across {
+		// Where memories are shared, a key that the project took for itself earlier is still that key.
+		if old, _ := ByKey(e.Namespace, *e.Key)(conn, *v); old != nil && old.owner() == v.project {
+			e.Scope = OwnScope
 		}
+	}
+	return nil
+}
+
+func (e *Entry) put(conn *sqlite.Conn, replace bool) (replaced bool, err error) {
+	old, err := e.namesake(conn)
+	if err != nil {
+		return false, err
 	}
 	if old == nil {
 		return false, e.insert(conn)
@@ -152,51 +176,24 @@ func (e *Entry) redact() (kinds []string) {
 	return slices.Compact(kinds)
 }
 
-// Selector finds one entry, or returns an error that wraps ErrNotFound.
-type Selector func(*sqlite.Conn) (*Entry, error)
-
-// ByID selects by id, in whichever namespace.
-func ByID(id int64) Selector {
-	return func(conn *sqlite.Conn) (*Entry, error) {
-		entry, err := entryByID(conn, id)
-		if entry == nil && err == nil {
-			err = fmt.Errorf("entry %d was %w", id, ErrNotFound)
-		}
-		return entry, err
-	}
-}
-
-// ByKey selects by the key as it is, else without the spaces around it.
-func ByKey(namespace, key string) Selector {
-	return func(conn *sqlite.Conn) (*Entry, error) {
-		namespace := cmp.Or(namespace, DefaultNamespace)
-		for _, spelling := range slices.Compact([]string{key, strings.TrimSpace(key)}) {
-			if entry, err := entryByKey(conn, namespace, spelling); entry != nil || err != nil {
-				return entry, err
-			}
-		}
-		return nil, fmt.Errorf("key %.200q was %w in namespace %.200q", key, ErrNotFound, namespace)
-	}
-}
-
 // Forget deletes one entry, and returns it.
 func (s *Store) Forget(ctx context.Context, find Selector) (entry *Entry, err error) {
-	err = s.change(ctx, func(conn *sqlite.Conn) (err error) {
-		if entry, err = find(conn); err != nil {
+	err = s.change(ctx, s.viewed(func(conn *sqlite.Conn, v view) (err error) {
+		if entry, err = find(conn, v); err != nil {
 			return err
 		}
 		return entry.remove(conn)
-	})
+	}))
 	return entry, err
 }
 
 // ForgetExpired deletes the expired entries of every namespace, and counts them.
 func (s *Store) ForgetExpired(ctx context.Context) (purged int, err error) {
-	err = s.change(ctx, func(conn *sqlite.Conn) error {
-		err := database.Exec(conn, "DELETE FROM memories WHERE expires_at IS NOT NULL AND julianday(expires_at) <= julianday('now')")
+	err = s.change(ctx, s.viewed(func(conn *sqlite.Conn, v view) error {
+		err := database.Exec(conn, "DELETE FROM memories WHERE expires_at IS NOT NULL AND julianday(expires_at) <= julianday('now') AND "+visible, v.with()...)
 		purged = conn.Changes()
 		return err
-	})
+	}))
 	return purged, err
 }
 
@@ -208,8 +205,8 @@ type Edit struct {
 
 // Update edits an entry, and returns the kinds of secret that it took out.
 func (s *Store) Update(ctx context.Context, find Selector, edit Edit) (redacted []string, err error) {
-	err = s.change(ctx, func(conn *sqlite.Conn) error {
-		entry, err := find(conn)
+	err = s.change(ctx, s.viewed(func(conn *sqlite.Conn, v view) error {
+		entry, err := find(conn, v)
 		if err != nil {
 			return err
 		}
@@ -227,6 +224,6 @@ func (s *Store) Update(ctx context.Context, find Selector, edit Edit) (redacted 
 			redacted = entry.redact()
 		}
 		return entry.update(conn)
-	})
+	}))
 	return redacted, err
 }
