@@ -25,6 +25,8 @@ require (
 	zombiezen.com/go/sqlite v1.4.2
 )
 
+require mvdan.cc/sh/v3 v3.14.1
+
 require (
 	github.com/dustin/go-humanize v1.1.0 // indirect
 	github.com/google/jsonschema-go v0.4.2 // indirect

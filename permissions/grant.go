@@ -30,7 +30,7 @@ func (s Server) ResourceRules() Rules {
 	return Rules{
 		{Action: "read", Resource: "mcp:" + string(s) + ":*", Effect: Deny},
 		{Action: action.ReadResource, Resource: string(s) + ":*", Effect: Deny},
-		{Action: "opencode_list_mcp_resources", Resource: string(s), Effect: Deny},
+		{Action: action.ListResources, Resource: string(s), Effect: Deny},
 	}
 }
 

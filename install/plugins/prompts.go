@@ -5,22 +5,18 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/frontmatter"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/permissions"
 )
 
 const skillFile = "SKILL.md"
-
-// shellInPrompt is what OpenCode runs when a command is used.
-var shellInPrompt = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("!`[^`]+`") })
 
 // prompt is a skill, command or agent in OpenCode's form.
 type prompt struct {
@@ -147,7 +143,7 @@ func (p *plugin) prompt(kind, file string) ([]prompt, error) {
 		translated = []string{"disable-model-invocation"}
 	}
 	// OpenCode 1 offers each skill as a command too.
-	if lines := shellInPrompt().FindAllString(body, -1); len(lines) > 0 && kind != "agents" {
+	if lines := opencode.ShellLines().FindAllString(body, -1); len(lines) > 0 && kind != "agents" {
 		p.w.Did("shell", "/%s runs, without asking: %s", t.name, strings.Join(slices.Compact(slices.Sorted(slices.Values(lines))), " "))
 	}
 	p.reportDropped(t, fields, translated)

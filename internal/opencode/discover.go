@@ -34,6 +34,11 @@ func ProjectPlaces(root string) []Place {
 	return append(ConfigsIn(root), projectFolders([]string{root})...)
 }
 
+// NestedPlaces are the files of dirs, outermost first, in the order in which a host started in the last of them loads them.
+func NestedPlaces(host permissions.Host, dirs ...string) []Place {
+	return append(projectConfigs(paths.Env{}, dirs), generationOf(host).folders(dirs)...)
+}
+
 // GlobalPlaces are the files of the global config folder.
 func GlobalPlaces(host permissions.Host, dir string) []Place {
 	return generationOf(host).globalPlaces(dir)

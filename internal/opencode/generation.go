@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
 )
@@ -23,6 +24,16 @@ type generation struct {
 	expandsAll  bool // ~ is expanded in every resource, and not just in paths
 	nativeFirst bool // within a config, mcp.servers.NAME wins over mcp.NAME
 
+	callsPrimaries bool         // an agent of any mode can be delegated to
+	lacks          action.Trait // of the actions that it does not have
+	shell          shellReading
+
+	// path spells a file for the rules of read and edit.
+	path func(site Site, file string) string
+	// losses are the denies that an agent with these rules gets when it is delegated to.
+	losses func(*Setup, permissions.Rules) permissions.Rules
+	// folders orders the .opencode folders of dirs, which are outermost first.
+	folders      func(dirs []string) []Place
 	globalPlaces func(dir string) []Place
 	places       func(env paths.Env) []Place
 	// define reads the layers: it sets the top-level rules, and gives what they say of agents, in order.

@@ -72,7 +72,7 @@ func substitute(config *jsonc.Node, env paths.Env, dir string) {
 		}
 	}
 	for _, holder := range ruleHolders(config) {
-		for _, key := range []string{"tools", "permission", "permissions"} {
+		for _, key := range ruleKeys {
 			if text := holder.Get(key).Text(); HasPlaceholder(text) {
 				holder.Set(key, jsonc.NewString(Expand(text, env, dir)).At(holder.Get(key).Line()))
 			}
@@ -80,6 +80,8 @@ func substitute(config *jsonc.Node, env paths.Env, dir string) {
 		}
 	}
 }
+
+var ruleKeys = [...]string{"tools", "permission", "permissions"}
 
 // ruleHolders are the top level and each agent.
 func ruleHolders(config *jsonc.Node) []*jsonc.Node {
@@ -122,11 +124,15 @@ func (s *Setup) expandHome(env paths.Env) {
 	if err != nil {
 		return
 	}
+	lists := []permissions.Rules{s.references}
 	for _, agent := range s.Agents {
-		for i, rule := range agent.Rules {
+		lists = append(lists, agent.Rules)
+	}
+	for _, rules := range lists {
+		for i, rule := range rules {
 			for _, prefix := range []string{"~", "$HOME"} {
 				if rest, ok := strings.CutPrefix(rule.Resource, prefix); ok && (rest == "" || rest[0] == '/') && s.expands(rule.Action) {
-					agent.Rules[i].Resource = home + rest
+					rules[i].Resource = home + rest
 				}
 			}
 		}

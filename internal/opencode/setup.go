@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -24,6 +25,14 @@ type Setup struct {
 	Toolset string
 	// Problems are what the host would not accept.
 	Problems []Problem
+	// Policies are V2's hard denies of calls, and Uses those of whole servers, plugins and providers: mcp.use and the like.
+	Policies, Uses permissions.Rules
+	// Depth is how many times work can be handed on; DepthAt is where a file says so.
+	Depth   int
+	DepthAt permissions.Source
+
+	// references are the folders that V1 opens without asking, and primaryTools what it takes from a delegated agent.
+	references, primaryTools permissions.Rules
 }
 
 // Agent is an agent as the host runs it.
@@ -31,6 +40,8 @@ type Agent struct {
 	Name, Mode string
 	Builtin    bool // the host's own
 	Internal   bool // used by the host alone, for titles and summaries
+	// RunsAs is the agent whose rules V1 gives this one, if its name field is another's.
+	RunsAs string
 	// Rules are in evaluation order: the host's, the top-level ones, then the agent's own.
 	Rules permissions.Rules
 	// Sources are the places that define the agent, in load order.
@@ -46,7 +57,7 @@ type Problem struct {
 // Resolve merges layers as the host does. It reads no file. Where the host would
 // refuse to start, the result is what it would run without the offending values.
 func Resolve(host permissions.Host, layers []Layer) *Setup {
-	g, s := generationOf(host), &Setup{Host: host, Layers: layers, Agents: map[string]*Agent{}, Servers: map[string]Server{}}
+	g, s := generationOf(host), &Setup{Host: host, Depth: 1, Layers: layers, Agents: map[string]*Agent{}, Servers: map[string]Server{}}
 	for _, layer := range layers {
 		var problem finding.Finding
 		if errors.As(layer.Err, &problem) {
@@ -62,10 +73,10 @@ func Resolve(host permissions.Host, layers []Layer) *Setup {
 
 // definition is what the layers, or one of them, say of an agent.
 type definition struct {
-	name, mode string
-	disabled   bool
-	rules      permissions.Rules
-	sources    []permissions.Source
+	name, mode, runsAs string
+	disabled           bool
+	rules              permissions.Rules
+	sources            []permissions.Source
 }
 
 func (s *Setup) addAgents(g *generation, definitions []definition) {
@@ -88,10 +99,24 @@ func (s *Setup) addAgents(g *generation, definitions []definition) {
 			s.Agents[d.name] = agent
 		}
 		agent.Mode = cmp.Or(d.mode, agent.Mode)
+		if d.runsAs != d.name {
+			agent.RunsAs = d.runsAs
+		}
 		agent.Rules, agent.Sources = append(agent.Rules, d.rules...), append(agent.Sources, d.sources...)
 	}
 	for _, agent := range s.Agents {
 		agent.Rules = append(agent.Rules, final...)
+	}
+}
+
+// readDepth takes a placeholder for no limit, since its value differs by machine.
+func (s *Setup) readDepth(file string, depth *jsonc.Node) {
+	const unlimited = 1 << 20
+	switch depth.Kind() {
+	case jsonc.Number:
+		s.Depth, s.DepthAt = int(min(depth.Float(), unlimited)), permissions.Source{File: file, Line: depth.Line()}
+	case jsonc.Placeholder:
+		s.Depth, s.DepthAt = unlimited, permissions.Source{File: file, Line: depth.Line()}
 	}
 }
 
@@ -118,9 +143,4 @@ func (s *Setup) RulesOf(name string) permissions.Rules {
 		return agent.Rules
 	}
 	return append(parseRules(generationOf(s.Host).defaults), s.TopLevel...)
-}
-
-// ReadsResources decides whether an agent with these rules may read a server's resources.
-func (s *Setup) ReadsResources(rules permissions.Rules, server permissions.Server) permissions.Rule {
-	return ToolCall(server, ReadResource).Decide(s.Host, rules)
 }

@@ -16,7 +16,8 @@ type Table []*Setup
 
 // Decide is the rule that wins when an agent uses a server's tool, as ToolCall takes it.
 func (s *Setup) Decide(agent string, server permissions.Server, tool string) permissions.Rule {
-	return ToolCall(server, tool).Decide(s.Host, s.RulesOf(agent))
+	c := ToolCall(server, tool).On(s.Host)
+	return s.Gates(agent).Decide(c.Action, c.Resource)
 }
 
 // Runs reports whether the host starts, or connects to, a server of that name.

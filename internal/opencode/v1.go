@@ -2,8 +2,10 @@ package opencode
 
 import (
 	"cmp"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode/action"
@@ -23,6 +25,9 @@ var v1 = generation{
 		{"compaction", "", "deny *"}, {"summary", "", "deny *"}, {"title", "", "deny *"},
 	},
 	defaultMode: "all", strict: true, keepsBroken: true, readsName: true, expandsAll: true,
+	callsPrimaries: true, lacks: action.OnlyV2,
+	shell: shellReading{fileCommands: []string{"rm", "cp", "mv", "mkdir", "touch", "chmod", "chown", "cat"}},
+	path:  pathV1, losses: lossesV1, folders: foldersV1,
 	globalPlaces: globalPlacesV1, places: placesV1, define: defineV1, server: serverV1, refuses: refusesV1, spell: spellV1,
 }
 
@@ -31,6 +36,28 @@ func spellV1(c Call) Call {
 		return Call{"read", "mcp:" + c.Resource}
 	}
 	return Call{permissions.Key(c.Action), c.Resource}
+}
+
+// pathV1 starts at the repository's root, and without one at the root of the disk.
+func pathV1(site Site, file string) string {
+	return relative(cmp.Or(site.Repository, filepath.VolumeName(file)+string(filepath.Separator)), file)
+}
+
+// lossesV1 spare an action only for an agent with a rule that names it exactly.
+func lossesV1(s *Setup, rules permissions.Rules) (lost permissions.Rules) {
+	for _, name := range []string{"todowrite", action.Delegate} {
+		if !slices.ContainsFunc(rules, func(r permissions.Rule) bool { return r.Action == name }) {
+			lost = append(lost, permissions.Deny.For(name))
+		}
+	}
+	return append(lost, s.primaryTools...)
+}
+
+// foldersV1 lets the outer .opencode win.
+func foldersV1(dirs []string) []Place {
+	dirs = slices.Clone(dirs)
+	slices.Reverse(dirs)
+	return projectFolders(dirs)
 }
 
 func globalPlacesV1(dir string) []Place {
@@ -49,19 +76,18 @@ func placesV1(env paths.Env) []Place {
 	}
 	dirs := ancestors(env, func(dir string) bool { return paths.Exists(filepath.Join(dir, ".git")) })
 	configs = append(configs, projectConfigs(env, dirs)...)
-	slices.Reverse(dirs)
 	if home, err := env.Home(); err == nil && !slices.Contains(dirs, home) {
-		dirs = append(dirs, home)
+		dirs = slices.Insert(dirs, 0, home)
 	}
-	return slices.Concat(configs, agents, projectFolders(dirs), custom, overrides(env), []Place{{Variable: permissionVariable}})
+	return slices.Concat(configs, agents, foldersV1(dirs), custom, overrides(env), []Place{{Variable: permissionVariable}})
 }
 
 // draft is an agent's definitions so far, merged key by key.
 type draft struct {
-	mode     string
-	disabled *bool
-	rules    object
-	sources  []permissions.Source
+	mode, runsAs string
+	disabled     *bool
+	rules        object
+	sources      []permissions.Source
 }
 
 type drafts map[string]*draft
@@ -73,6 +99,7 @@ func (all drafts) merge(name string, later draft) {
 		all[name] = d
 	}
 	d.mode, d.disabled = cmp.Or(later.mode, d.mode), cmp.Or(later.disabled, d.disabled)
+	d.runsAs = cmp.Or(later.runsAs, d.runsAs)
 	d.rules, d.sources = d.rules.merged(later.rules, true), append(d.sources, later.sources...)
 }
 
@@ -87,7 +114,7 @@ func (r *reader) draft(fields *jsonc.Node, line int, switchKey string) draft {
 func (r *reader) legacyDraft(fields *jsonc.Node, line int) draft {
 	r.checkAgent(fields)
 	d := r.draft(fields, line, "disable")
-	d.rules = r.agentObject(fields)
+	d.rules, d.runsAs = r.agentObject(fields), fields.Get("name").Text()
 	return d
 }
 
@@ -95,10 +122,20 @@ func (r *reader) legacyDraft(fields *jsonc.Node, line int) draft {
 func defineV1(s *Setup) (all []definition) {
 	var tools, top object
 	agents, primaries := drafts{}, drafts{}
-	for _, layer := range s.Layers {
+	lastTwin := map[twin]int{}
+	for i, layer := range s.Layers {
+		if layer.Agent != nil {
+			lastTwin[twinOf(layer)] = i
+		}
+	}
+	for i, layer := range s.Layers {
 		r := &reader{file: layer.Path}
+		s.readSettingsV1(layer)
 		if file := layer.Agent; file != nil {
 			d := r.legacyDraft(file.seenFields(), 1)
+			if d.runsAs = file.declaredName(); lastTwin[twinOf(layer)] != i {
+				d = draft{}
+			}
 			if file.Primary {
 				d.mode = "primary"
 			}
@@ -129,9 +166,51 @@ func defineV1(s *Setup) (all []definition) {
 	}
 	s.TopLevel = tools.editsAsOne().merged(top, true).rules()
 	for name, d := range agents {
-		all = append(all, definition{name, d.mode, d.disabled != nil && *d.disabled, d.rules.rules(), d.sources})
+		all = append(all, definition{name, d.mode, d.runsAs, d.disabled != nil && *d.disabled, d.rules.rules(), d.sources})
 	}
 	return all
+}
+
+// twin is what two agent files have in common when V1 takes only the later of them.
+type twin struct {
+	folder, name string
+	primary      bool
+}
+
+func twinOf(layer Layer) twin {
+	folder, below := strings.CutSuffix(filepath.ToSlash(layer.Path), "/"+layer.Agent.Name+".md")
+	if below {
+		folder = path.Dir(folder)
+	}
+	return twin{folder, layer.Agent.declaredName(), layer.Agent.Primary}
+}
+
+func (s *Setup) readSettingsV1(layer Layer) {
+	config := layer.Config
+	s.readDepth(layer.Path, cmp.Or(config.Get("subagent_depth"), config.Get("experimental", "subagent_depth")))
+	if tools := config.Get("experimental", "primary_tools"); tools != nil {
+		s.primaryTools = nil
+		for _, it := range tools.Items() {
+			s.primaryTools = append(s.primaryTools, permissions.Rule{
+				Action: it.Value.Text(), Resource: permissions.Any, Effect: permissions.Deny, Source: permissions.Source{File: layer.Path, Line: it.Line()},
+			})
+		}
+	}
+	for _, it := range cmp.Or(config.Get("references"), config.Get("reference")).Members() {
+		folder := it.Value.Get("path").Text()
+		if text := it.Value.Text(); strings.IndexAny(text, "./~") == 0 {
+			folder = text // any other text names a repository
+		}
+		if folder == "" {
+			continue
+		}
+		if !filepath.IsAbs(folder) && folder[0] != '~' {
+			folder = filepath.Join(filepath.Dir(layer.Path), folder)
+		}
+		s.references = append(s.references, permissions.Rule{
+			Action: action.Outside, Resource: path.Join(filepath.ToSlash(folder), permissions.Any), Effect: permissions.Allow, Source: permissions.Source{File: layer.Path, Line: it.Line()},
+		})
+	}
 }
 
 // V2RuleKeys are a config's `permissions` keys, any one of which stops V1 from starting.

@@ -2,7 +2,9 @@ package opencode
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/permissions"
@@ -20,7 +22,20 @@ var v2 = generation{
 		{"compaction", "", ""}, {"summary", "", "deny *"}, {"title", "", "deny *"},
 	},
 	defaultMode: "primary", nativeFirst: true,
+	lacks: action.OnlyV1,
+	shell: shellReading{seesRedirects: true, seesTests: true, onlyFolders: true},
+	path:  pathV2, losses: func(*Setup, permissions.Rules) permissions.Rules {
+		return permissions.Rules{permissions.Deny.For("todowrite")}
+	}, folders: projectFolders,
 	globalPlaces: folder, places: placesV2, define: defineV2, server: serverV2, refuses: refusesV2, spell: func(c Call) Call { return c },
+}
+
+// pathV2 starts at the folder in which the host was opened. A file outside keeps its whole path.
+func pathV2(site Site, file string) string {
+	if site.holds(file) {
+		return relative(site.Dir, file)
+	}
+	return file
 }
 
 // placesV2 have OPENCODE_CONFIG_DIR in place of the global folder, and go up to the root of the disk.
@@ -48,8 +63,36 @@ func defineV2(s *Setup) (definitions []definition) {
 		s.TopLevel = append(s.TopLevel, r.array(layer.Config.Get("permissions"))...)
 		s.report(false, r.bad...)
 		definitions = append(definitions, s.definitions(layer)...)
+		s.readDepth(layer.Path, layer.Config.Get("experimental", "subagent_depth"))
 	}
+	s.readPolicies()
 	return definitions
+}
+
+// readPolicies lets the earlier file win, so that a project cannot lift what the user forbids.
+func (s *Setup) readPolicies() {
+	for _, layer := range slices.Backward(s.Layers) {
+		r := &reader{file: layer.Path} // the host skips a bad policy
+		for _, policy := range slices.Concat(r.array(layer.Config.Get("experimental", "policies")), r.array(layer.Config.Get("policies"))) {
+			if kind, name, typed := strings.Cut(policy.Resource, ":"); typed && policy.Action == "integration.use" {
+				policy.Action, policy.Resource = kind+".use", name
+			}
+			switch {
+			case policy.Effect == permissions.Ask:
+			case policy.Action == "tool.use":
+				s.Policies = append(s.Policies, onActions(policy)...)
+			case policy.Action == "skill.use":
+				policy.Action = "skill"
+				s.Policies = append(s.Policies, policy)
+			case !strings.ContainsAny(policy.Action, "*?"):
+				s.Uses = append(s.Uses, policy)
+			}
+		}
+	}
+	for name, server := range s.Servers {
+		server.Enabled = server.Enabled && s.Uses.Decide("mcp.use", name).Effect != permissions.Deny
+		s.Servers[name] = server
+	}
 }
 
 // definitions are a layer's usable agents. Within a config, a later key replaces an agent whole.

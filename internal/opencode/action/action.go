@@ -26,35 +26,65 @@ const (
 	Powerful                     // the doctor warns when delegation gets round its deny
 	OnPaths                      // its resources are paths, in which OpenCode 2 expands ~
 	NoPatterns                   // OpenCode 1 takes one effect for it, and no resources
-	OneHost                      // only one host's own rules name it
+	Whole                        // its resource is always *
+	OnlyV1                       // OpenCode 2 lacks it
+	OnlyV2                       // OpenCode 1 lacks it
+	Idle                         // a rule may name it, but no host asks about it, or nothing comes of it
+
+	OneHost = OnlyV1 | OnlyV2
 )
 
-// ReadResource is how OpenCode 2 gates a server's resources; OpenCode 1 has read with mcp:SERVER:URI.
-const ReadResource = "opencode_read_mcp_resource"
+// The keys of the actions whose calls the hosts take apart.
+const (
+	Shell    = "bash"
+	Delegate = "task"
+	Outside  = "external_directory"
+)
+
+// MoveSession takes an OpenCode 2 session to another folder, where the project's rules do not apply.
+const MoveSession = "opencode_session_move"
+
+// These are how OpenCode 2 gates a server's resources; OpenCode 1 has read with mcp:SERVER:URI.
+const (
+	ReadResource  = "opencode_read_mcp_resource"
+	ListResources = "opencode_list_mcp_resources"
+)
 
 var all = [...]Action{
 	{Key: "edit", Aliases: []string{"write", "patch", "apply_patch"}, Claude: []string{"write", "edit", "multiedit"}, Traits: Common | Powerful | OnPaths},
-	{Key: "bash", V2: "shell", Claude: []string{"bash"}, Traits: Common | Powerful},
+	{Key: Shell, V2: "shell", Claude: []string{"bash"}, Traits: Common | Powerful},
 	{Key: "read", Claude: []string{"read"}, Traits: Common | OnPaths},
-	{Key: "task", V2: "subagent", Traits: Common},
+	{Key: Delegate, V2: "subagent", Traits: Common},
 	{Key: "webfetch", Claude: []string{"webfetch"}, Traits: Common | Powerful | NoPatterns},
 	{Key: "websearch", Claude: []string{"websearch"}, Traits: Common | NoPatterns},
 	{Key: "glob", Claude: []string{"glob", "ls"}, Traits: Common},
 	{Key: "grep", Claude: []string{"grep"}, Traits: Common},
-	{Key: "list", Claude: []string{"glob", "ls"}, Traits: Common | OneHost},
+	{Key: "list", Claude: []string{"glob", "ls"}, Traits: Common | OnlyV1 | Idle},
 	{Key: "skill", Claude: []string{"skill"}, Traits: Common},
-	{Key: "lsp", Claude: []string{"lsp"}, Traits: Common},
-	{Key: "question", Claude: []string{"askuserquestion"}, Traits: Common | NoPatterns},
-	{Key: "todowrite", Claude: []string{"todowrite"}, Traits: Common | NoPatterns | OneHost},
-	{Key: "external_directory", Traits: Common | OnPaths},
-	{Key: "doom_loop", Traits: Common | NoPatterns | OneHost},
-	{Key: "plan_enter", Traits: OneHost},
-	{Key: "plan_exit", Traits: OneHost},
-	{Key: "browser", Traits: OneHost},
-	{Key: "read_mcp_resource"},
-	{Key: "list_mcp_resources"},
-	{Key: ReadResource},
+	{Key: "lsp", Claude: []string{"lsp"}, Traits: Common | Whole},
+	{Key: "question", Claude: []string{"askuserquestion"}, Traits: Common | NoPatterns | Whole},
+	{Key: "todowrite", Claude: []string{"todowrite"}, Traits: Common | NoPatterns | Whole | OnlyV1},
+	{Key: Outside, Traits: Common | OnPaths},
+	{Key: "doom_loop", Traits: Common | NoPatterns | OnlyV1},
+	{Key: "plan_enter", Traits: Whole | OnlyV1},
+	{Key: "plan_exit", Traits: Whole | OnlyV1},
+	{Key: "browser", Traits: OnlyV2},
+	{Key: "read_mcp_resource", Traits: Idle},
+	{Key: "list_mcp_resources", Traits: Idle},
+	{Key: ReadResource, Traits: OnlyV2},
+	{Key: ListResources, Traits: OnlyV2},
+	{Key: MoveSession, Traits: Whole | OnlyV2},
+	{Key: "opencode_session_rename", Traits: Whole | OnlyV2},
+	{Key: "opencode_worktree_create", Traits: Whole | OnlyV2},
+	{Key: "opencode_worktree_list", Traits: Whole | OnlyV2},
+	{Key: "opencode_worktree_remove", Traits: Whole | OnlyV2},
+	{Key: "opencode_models", Traits: Whole | OnlyV2},
+	{Key: "experimental_image_generate", Traits: OnlyV2},
+	{Key: "execute", Traits: Idle}, // denied, OpenCode 2 offers the same tools as plain functions
 }
+
+// All are the actions of every host.
+func All() []Action { return all[:] }
 
 // Find returns the action with this key, alias or name on any host; else one that has only the name, as its key.
 func Find(name string) Action {

@@ -209,7 +209,7 @@ func (c *Conversation) nextTurn(ctx context.Context) (answered []Prompt, _ error
 			return nil, c.whyStopped()
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-time.After(watchInterval):
+		case <-time.After(pollInterval):
 		}
 		prompts, err := c.probe.host.prompts(ctx)
 		for _, prompt := range prompts {

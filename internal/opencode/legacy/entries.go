@@ -53,9 +53,6 @@ func RecogniseEntry(entry opencode.Entry) (Python, bool) {
 	return Recognise(entry.Key(), entry.Command(), entry.Value.Get("cwd").Text())
 }
 
-// Base is the last part of a path of any system.
-func Base(file string) string { return launch.Base(file) }
-
 // Path is the script as the command names it.
 func (p Python) Path() string { return p.Command[p.At] }
 
