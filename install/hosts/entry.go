@@ -27,7 +27,8 @@ type Server struct {
 type Options struct {
 	Agent, Toolset *string
 
-	memory string // the scope's choice
+	memory  string // the scope's choice
+	sandbox *bool
 }
 
 // Own are the five servers as the host should start them in a scope.
@@ -63,7 +64,7 @@ func (o Options) command(server tool.Server, command launch.Command) []string {
 	if o.Agent != nil {
 		command = command.With(launch.Agent, *o.Agent)
 	}
-	return command.Words()
+	return command.WithSandboxChoice(o.sandbox).Words()
 }
 
 // Fragment is the text that gives the host these servers.

@@ -61,6 +61,9 @@ func (e *edit) save() error {
 // Register plans the five servers in each host's file, and heals the Python entries there.
 // invoked is the running command's first argument.
 func Register(plan *install.Plan, named []Host, options Options, invoked string) error {
+	if err := owned.Remember(plan, func(settings *owned.Settings) { options.sandbox = settings.SandboxChoice() }); err != nil {
+		return err
+	}
 	w, err := install.Open(plan)
 	if err != nil {
 		return err

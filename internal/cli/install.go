@@ -38,6 +38,7 @@ func (a *app) installCommand() *cli.Command {
 			&cli.StringFlag{Name: "toolset", Usage: "`SET` is default, or full to add the older generation's memory tools"},
 			memoryFlag("`WHOSE` memories are: project (each one's own, recalled unasked) or shared"),
 			&cli.StringFlag{Name: "transport", Usage: "reach the servers by `KIND`: stdio, or with --global, http through the service"},
+			&cli.BoolFlag{Name: "require-sandbox", HideDefault: true, Usage: "have code-mode refuse scripts that have no sandbox (=false lifts that)"},
 			hostFlag(),
 			servedAgentFlag(),
 			// Scripts written for the earlier installer pass these. Nothing prompts, so they change nothing.
@@ -117,6 +118,9 @@ func settingsFrom(cmd *cli.Command, settings *owned.Settings) {
 	if cmd.IsSet("memory") {
 		settings.Memory = cmd.String("memory")
 	}
+	if cmd.IsSet("require-sandbox") {
+		settings.RequireSandbox = new(cmd.Bool("require-sandbox"))
+	}
 }
 
 func installWith(cmd *cli.Command, plan *install.Plan, options install.Options) (*install.Workspace, error) {
@@ -167,7 +171,9 @@ func (a *app) install(ctx context.Context, cmd *cli.Command) error {
 			if _, err := installWith(cmd, plan, options); err != nil {
 				return outcome{}, err
 			}
-		} else if err := owned.Remember(plan, func(settings *owned.Settings) { settingsFrom(cmd, settings) }); err != nil {
+		}
+		// Also after OpenCode's install, which uses up a choice that holds for one run.
+		if err := owned.Remember(plan, func(settings *owned.Settings) { settingsFrom(cmd, settings) }); err != nil {
 			return outcome{}, err
 		}
 		return outcome{scopeTitle(scope) + " install: " + files, restart(titles)}, hosts.Register(plan, others, serving, os.Args[0])

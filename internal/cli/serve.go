@@ -24,6 +24,7 @@ func (a *app) serveCommand() *cli.Command {
 			"pantheon serve memory --toolset full",
 			"pantheon serve persistence --project-db state/project.db",
 			"pantheon serve memory --agent apollo",
+			"pantheon serve code-mode --require-sandbox",
 			"pantheon serve bridge wss://tools.example.com/mcp",
 			"pantheon serve peer office",
 		),
@@ -32,6 +33,7 @@ func (a *app) serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "project-db", Local: true, TakesFile: true, Usage: "persistence: keep project checkpoints and goals in `FILE`"},
 			&cli.StringFlag{Name: "global-db", Local: true, TakesFile: true, Usage: "persistence: keep global.db in `DIR`"},
 			&cli.StringFlag{Name: "scripts-dir", Local: true, TakesFile: true, Usage: "code-mode: run the scripts in `DIR`"},
+			&cli.BoolFlag{Name: "require-sandbox", Local: true, Usage: "code-mode: refuse scripts that have no sandbox"},
 			&cli.StringFlag{Name: "toolset", Local: true, Value: "default", Usage: "memory: `SET` is default, or full to add the older generation's tools"},
 			memoryFlag("memory: `WHOSE` memories are, project or shared; either keeps answers under 50 kB"),
 		},
@@ -60,6 +62,7 @@ func (a *app) serve(ctx context.Context, cmd *cli.Command) error {
 	for flag, option := range launch.Fields(&stdio.Options) {
 		*option = cmd.String(strings.TrimPrefix(flag, "--"))
 	}
+	stdio.Options.RequireSandbox = cmd.Bool("require-sandbox")
 	if stdio.Options.Toolset, err = toolset(cmd); err != nil {
 		return err
 	}

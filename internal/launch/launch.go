@@ -151,11 +151,10 @@ func (c Command) WithOptions(options tool.Options) Command {
 	for _, flag := range slices.Sorted(maps.Keys(fields)) {
 		c = c.With(flag, *fields[flag])
 	}
-	return c.RequiringSandbox(options.RequireSandbox)
+	return c.requiringSandbox(options.RequireSandbox)
 }
 
-// RequiringSandbox adds that flag, or takes it out.
-func (c Command) RequiringSandbox(on bool) Command {
+func (c Command) requiringSandbox(on bool) Command {
 	if options, _ := c.Options(); options.RequireSandbox == on {
 		return c
 	}
@@ -167,6 +166,14 @@ func (c Command) RequiringSandbox(on bool) Command {
 		c.Arguments = append(c.Arguments, RequireSandbox)
 	}
 	return c
+}
+
+// WithSandboxChoice adds that flag or takes it out, for the server that runs scripts, where a choice was made.
+func (c Command) WithSandboxChoice(choice *bool) Command {
+	if choice == nil || c.Server != "code-mode" {
+		return c
+	}
+	return c.requiringSandbox(*choice)
 }
 
 // requiresSandbox reads a word as the command line's parser does, which also takes one dash.

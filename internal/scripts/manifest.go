@@ -20,6 +20,9 @@ import (
 // ManifestName is the file in a folder of scripts that approves them.
 const ManifestName = "manifest.json"
 
+// MaxBytes is the size of the largest script.
+const MaxBytes = 4 << 20
+
 // Folders are where a project's scripts may lie, from its root. The first that holds a script hides the other.
 func Folders() []string { return []string{".opencode/" + GlobalFolder, GlobalFolder} }
 

@@ -82,22 +82,34 @@ func setupNames() []string {
 	return []string{".git", ".opencode", ".pantheon", "opencode.json", "opencode.jsonc", ".claude", ".agents", ".codex", ".cursor", ".gemini", ".mcp.json"}
 }
 
+// SetupPaths are those names, and what below them may be a link to another part of a project.
+func SetupPaths() []string {
+	return append(setupNames(), ".git/hooks", ".pantheon/agents", ".pantheon/policy.yml", ".pantheon/code-mode/"+ManifestName,
+		".opencode/opencode.json", ".opencode/opencode.jsonc", ".opencode/agent", ".opencode/agents", ".opencode/plugin", ".opencode/plugins",
+		".opencode/tool", ".opencode/tools", ".opencode/command", ".opencode/commands")
+}
+
+// IsNotes reports whether a path from a project's root is among the plans and notes, which run nothing.
+func IsNotes(name string) bool {
+	return strings.HasPrefix(name+"/", ".pantheon/memory-bank/") || strings.HasPrefix(name+"/", ".pantheon/deepwork/")
+}
+
 // checkWrite refuses a clean path, with slashes, that by its spelling alone gives the setup away.
 func checkWrite(name string) error {
 	if strings.Trim(name, "./") == "" || name == "~" {
-		return coversSetup(name, ".git, the config and the manifest")
+		return CoversSetup(name, ".git, the config and the manifest")
 	}
 	parts := strings.Split(strings.ToLower(name), "/")
 	for i, part := range parts {
-		isNotes := part == ".pantheon" && i+1 < len(parts) && (parts[i+1] == "memory-bank" || parts[i+1] == "deepwork")
-		if slices.Contains(setupNames(), part) && !isNotes {
-			return coversSetup(name, part)
+		if slices.Contains(setupNames(), part) && !IsNotes(path.Join(parts[i:]...)) {
+			return CoversSetup(name, part)
 		}
 	}
 	return nil
 }
 
-func coversSetup(name, what string) error {
+// CoversSetup refuses a path to write, and says what to name instead.
+func CoversSetup(name, what string) error {
 	return fmt.Errorf("write: %s would let it change %s, and so leave the sandbox; name only the folders that it needs, as in `write: [build, src]`", name, what)
 }
 

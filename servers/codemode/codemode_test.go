@@ -20,11 +20,11 @@ import (
 
 type project struct {
 	*tooltest.Client
-	t   *testing.T
+	t   testing.TB
 	dir string
 }
 
-func newProject(t *testing.T, vars ...string) project {
+func newProject(t testing.TB, vars ...string) project {
 	c := tooltest.New(t, Server(), vars...)
 	return project{c, t, filepath.Join(c.Base.Env.Dir, ".pantheon", "code-mode")}
 }

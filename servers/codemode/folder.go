@@ -20,8 +20,6 @@ import (
 	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
-const maxScriptBytes = 4 << 20
-
 // Folder is the one folder of scripts that a call uses.
 type Folder struct {
 	Dir  string
@@ -113,7 +111,7 @@ func (f Folder) read(name string) ([]byte, error) {
 	if _, inside := paths.Within(dir, target); err != nil || !inside {
 		return nil, refuse(statusInvalidInput, "%s is a link that leads out of its folder; put the script itself there", f.shown(name))
 	}
-	source, err := textfile.ReadBytes(target, maxScriptBytes)
+	source, err := textfile.ReadBytes(target, scripts.MaxBytes)
 	if err != nil {
 		return nil, refuse(statusInvalidInput, "%s", strings.ReplaceAll(err.Error(), target, f.shown(name)))
 	}

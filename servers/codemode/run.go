@@ -58,6 +58,11 @@ func (f Folder) Run(ctx context.Context, name string, args []string, stdin []byt
 		}
 		dir = project
 	}
+	confined, remark, err := f.confinementFor(name, front)
+	if err != nil {
+		return Outcome{}, err
+	}
+
 	var stdout, stderr cappedOutput
 	limited, cancel := context.WithTimeout(ctx, time.Duration(front.Timeout)*time.Second)
 	defer cancel()
@@ -71,7 +76,10 @@ func (f Folder) Run(ctx context.Context, name string, args []string, stdin []byt
 		if stdin != nil {
 			cmd.Stdin = bytes.NewReader(stdin)
 		}
-		return process.Run(limited, cmd)
+		if confined != nil {
+			return confined.run(limited, cmd, script)
+		}
+		return process.Guard{Remove: []string{script}}.Run(limited, cmd)
 	})
 	if ctx.Err() != nil {
 		return Outcome{}, fmt.Errorf("%s was cancelled: %w", name, ctx.Err())
@@ -84,12 +92,16 @@ func (f Folder) Run(ctx context.Context, name string, args []string, stdin []byt
 	switch {
 	case exited:
 		outcome.ExitCode = exit.ExitCode()
+		if confined != nil {
+			remark = confined.hints(outcome.Stderr+"\n"+outcome.Stdout, dir)
+		}
 		outcome.Stderr += failureRemarks(name, source, exit)
 	case errors.Is(err, context.DeadlineExceeded):
 		outcome.Status, outcome.TimedOut, outcome.ExitCode = statusTimeout, true, -1
 	case err != nil:
 		outcome.Status, outcome.ExitCode, outcome.Stderr = statusUnavailable, -1, fmt.Sprintf("cannot start %s: %v\n", name, err)
 	}
+	outcome.Stderr += remark
 	// A shell takes the mark for part of a command, complains of that one, and goes on.
 	if hasExtension(name, ".sh") && bytes.HasPrefix(source, []byte(textfile.BOM)) {
 		outcome.Stderr += fmt.Sprintf("[%s starts with a byte-order mark, which shells misread; save it without one and approve it again]\n", name)

@@ -120,6 +120,7 @@ func (s *Service) CallFor(client, server, root string) (*tool.Call, error) {
 
 func (s *Service) newCall(id identity, server string) (*tool.Call, *confinedFiles) {
 	env, options := id.setups.ByName[server].In(s.Env)
+	options.RequireSandbox = options.RequireSandbox || s.Settings.RequireSandbox
 	files := &confinedFiles{identity: id, env: env, state: s.State}
 	return &tool.Call{Files: files, Env: env, Options: options, Caller: id.caller, Store: &s.store}, files
 }

@@ -22,6 +22,7 @@ type registrar struct {
 	*owned.State
 	program string
 	force   bool
+	sandbox *bool
 	healed  []legacy.Python
 }
 
@@ -56,7 +57,10 @@ type Options struct {
 
 // Register adds, heals and updates the five entries.
 func Register(state *owned.State, options Options) error {
+	sandbox := state.Settings.SandboxChoice()
 	switch {
+	case state.Lock.Choices.NoMCP && sandbox != nil && *sandbox:
+		return errors.New("--require-sandbox changes a server entry, which --no-mcp leaves alone; add --no-mcp=false, or --require-sandbox=false")
 	case state.Lock.Choices.NoMCP && options.TransportGiven:
 		return errors.New("--transport changes the server entries, which --no-mcp leaves alone; add --no-mcp=false")
 	case state.Lock.Choices.NoMCP:
@@ -73,7 +77,7 @@ func Register(state *owned.State, options Options) error {
 			state.Did("pointed", "%s back at stdio", phrase.Count(moved, "server"))
 		}
 	}
-	r := &registrar{State: state, program: program, force: options.Force}
+	r := &registrar{State: state, program: program, force: options.Force, sandbox: sandbox}
 	before := state.Main.Root().JSON()
 	for _, server := range catalog.Servers() {
 		if err := r.register(server); err != nil {
@@ -86,7 +90,7 @@ func Register(state *owned.State, options Options) error {
 	}
 	ReportLeftovers(state.Plan, r.healed)
 	if state.Lock.Choices.Transport == owned.HTTP {
-		return joinService(state, options.TransportGiven)
+		return joinService(state, options.TransportGiven, sandbox)
 	}
 	return nil
 }
@@ -135,7 +139,7 @@ func (r *registrar) command(server tool.Server, options []string) launch.Command
 	if memory := launch.MemoryFor(server, r.Settings.Memory); memory != "" {
 		options = launch.Command{Arguments: options}.With(launch.Memory, memory).Arguments
 	}
-	return launch.New(r.program, server.Name, options...).With(launch.Toolset, launch.ToolsetFor(server, r.Lock.Choices.Toolset))
+	return launch.New(r.program, server.Name, options...).With(launch.Toolset, launch.ToolsetFor(server, r.Lock.Choices.Toolset)).WithSandboxChoice(r.sandbox)
 }
 
 func (r *registrar) update(server tool.Server, entry located) error {

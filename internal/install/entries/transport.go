@@ -91,7 +91,7 @@ func (s *transportSwitch) toStdio(entry located, program string) {
 }
 
 // joinService points our entries at the service. asked says that this very command chose so.
-func joinService(state *owned.State, asked bool) error {
+func joinService(state *owned.State, asked bool, sandbox *bool) error {
 	if !state.Scope.Global {
 		return finding.TransportScope.New("--transport http is for your global config only, since its entries name this machine's secret")
 	}
@@ -110,7 +110,7 @@ func joinService(state *owned.State, asked bool) error {
 	} else if held == nil {
 		_ = state.WriteMode(secret, servicestate.NewSecret(), 0o600, "the local secret") // it has just been read
 	}
-	changed, err := switching(state, func(s *transportSwitch, entry located) error { return s.toService(entry, base) })
+	changed, err := switching(state, func(s *transportSwitch, entry located) error { return s.toService(entry, base, sandbox) })
 	if changed > 0 {
 		state.Did("pointed", "%s at %s", phrase.Count(changed, "server"), base)
 	}
@@ -141,7 +141,7 @@ func chooseService(state *owned.State, folder servicestate.Folder, asked bool) (
 	return address.URL, nil
 }
 
-func (s *transportSwitch) toService(entry located, base string) error {
+func (s *transportSwitch) toService(entry located, base string, sandbox *bool) error {
 	if !entry.Shelf.IsRead() || !entry.servesPantheon() && entry.serviceURL() == "" {
 		return nil
 	}
@@ -150,6 +150,7 @@ func (s *transportSwitch) toService(entry located, base string) error {
 	if err != nil {
 		return finding.NotCarried.Atf(entry.Config.Path, entry.Line(), "%s cannot move to the service: %v", entry.Key(), err)
 	}
+	setup.Options, _ = launch.New("", server.Name).WithOptions(setup.Options).WithSandboxChoice(sandbox).Options()
 	setup.Options.Toolset = launch.ToolsetFor(server, s.Lock.Choices.Toolset)
 	setup.Options.Memory = cmp.Or(launch.MemoryFor(server, s.Settings.Memory), setup.Options.Memory)
 	s.setups.ByName[server.Name] = setup

@@ -14,6 +14,8 @@ type Settings struct {
 	BuiltinRelease int `json:"builtin_release,omitempty"`
 	// Memory is whose the memories are, as `--memory` says it; "" in an install from before that choice.
 	Memory string `json:"memory,omitempty"`
+	// RequireSandbox is put on code-mode's command line. Read it with SandboxChoice.
+	RequireSandbox *bool `json:"require_sandbox,omitempty"`
 }
 
 // Remember plans a change to a scope's settings, for the steps that follow to read.
@@ -36,4 +38,14 @@ func SettingsOf(plan *planning.Plan) (settings Settings, registered bool, err er
 		return settings, false, err
 	}
 	return lock.settings, lock.Choices != nil && !lock.Choices.NoMCP || lock.settings.Memory != "", nil
+}
+
+// SandboxChoice is nil where an entry is to stay as it is. A "no" holds for this one
+// run, so that a later one does not take out a flag that was added by hand.
+func (s *Settings) SandboxChoice() *bool {
+	choice := s.RequireSandbox
+	if choice != nil && !*choice {
+		s.RequireSandbox = nil
+	}
+	return choice
 }

@@ -40,6 +40,8 @@ type Settings struct {
 	RateLimit RateLimit `yaml:"rate_limit" json:"rate_limit"`
 	Audit     Retention `yaml:"audit" json:"audit"`
 	Team      Team      `yaml:"team" json:"team"`
+
+	RequireSandbox bool `yaml:"require_sandbox" json:"require_sandbox"` // of every script, dynamic tools' too
 }
 
 // RateLimit is for each token client's tool calls and resource reads.

@@ -102,3 +102,10 @@ func resolve(dir, rel string) (resolved string, passed []string) {
 }
 
 func split(path string) []string { return strings.Split(filepath.ToSlash(path), "/") }
+
+// Real follows every link in an absolute path, whose end need not exist. It fails on a loop.
+func Real(path string) (string, bool) {
+	volume := filepath.VolumeName(path)
+	resolved, passed := resolve(volume+string(filepath.Separator), path[len(volume):])
+	return resolved, len(passed) <= maxLinks
+}

@@ -2,6 +2,7 @@ package process
 
 import (
 	"encoding/binary"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -79,3 +80,11 @@ func pidInfo(pid, flavour, size int) ([]byte, bool) {
 
 // macOS cannot tie a child's life to its parent's.
 func endWithParent(*syscall.SysProcAttr) {}
+
+func outlivingParent() *syscall.SysProcAttr { return nil }
+
+// On macOS an orphan always goes to launchd.
+func adoptOrphans() {}
+
+// Self is a path that starts this program.
+func Self() (string, error) { return os.Executable() }

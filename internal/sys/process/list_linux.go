@@ -74,3 +74,11 @@ func endWithParent(attr *syscall.SysProcAttr) {
 		attr.Pdeathsig = syscall.SIGKILL
 	}
 }
+
+// outlivingParent takes a signal that does no harm in the place of endWithParent's.
+func outlivingParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGCONT} }
+
+func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// Self is a path that starts this very program, even once an upgrade has replaced its file.
+func Self() (string, error) { return "/proc/self/exe", nil }

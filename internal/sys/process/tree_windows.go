@@ -1,6 +1,7 @@
 package process
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -95,3 +96,6 @@ func kill(pid int) {
 		_ = p.Release()
 	}
 }
+
+// Run needs no guard here: a job ends with the process that holds it.
+func (Guard) Run(ctx context.Context, cmd *exec.Cmd) error { return Run(ctx, cmd) }
