@@ -10,6 +10,7 @@ import (
 	"github.com/pantheon/pantheon/internal/install/allowlist"
 	"github.com/pantheon/pantheon/internal/install/catalog"
 	"github.com/pantheon/pantheon/internal/install/entries"
+	"github.com/pantheon/pantheon/internal/install/roster"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/text/suggest"
@@ -158,12 +159,13 @@ func (w *Workspace) Finish(subjects ...string) error {
 	if err := w.RefreshRules(); err != nil {
 		return err
 	}
+	roster.ReportDangling(w.state, w.earlier)
 	if err := w.Save(); err != nil {
 		return err
 	}
 	w.Review()
 	w.Findings = append(w.Findings[:before], slices.DeleteFunc(w.Findings[before:], func(f finding.Finding) bool {
-		return f.Severity != finding.Error && !slices.ContainsFunc(subjects, func(name string) bool { return concerns(f, name) })
+		return f.Severity != finding.Error && !f.Is(finding.LeftDangling) && !f.Is(finding.RuleOverruled) && !slices.ContainsFunc(subjects, func(name string) bool { return concerns(f, name) })
 	})...)
 	return nil
 }

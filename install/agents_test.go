@@ -190,11 +190,18 @@ func TestUninstallWorksInAFreshCloneWithOtherLineEnds(t *testing.T) {
 
 func TestUnusableLockIsRefused(t *testing.T) {
 	for text, words := range map[string]string{
-		`{"version": 2, "files": []}`:                              "newer",
-		"{\n<<<<<<< ours\n}":                                       "pantheon.lock:2",
-		`{"version": 1, "files": {"../x": {"digest": "0"}}}`:       "outside",
-		`{"version": 1, "servers": {"s": {"default": "allow"}}}`:   "ask or deny",
-		`{"version": 1, "agents": {"a": {"permission": ["x y"]}}}`: "not a rule",
+		`{"version": 2, "files": []}`:                                    "newer",
+		"{\n<<<<<<< ours\n}":                                             "pantheon.lock:2",
+		`{"version": 1, "files": {"../x": {"digest": "0"}}}`:             `"../x"`,
+		`{"version": 1, "files": {".git/HEAD": {}}}`:                     `".git/HEAD"`,
+		`{"version": 1, "files": {".opencode/plugins/mine.js": {}}}`:     `mine.js`,
+		`{"version": 1, "files": {".opencode/skills/../../go.mod": {}}}`: `go.mod`,
+		`{"version": 1, "configs": {"package.json": {}}}`:                `package.json`,
+		`{"version": 1, "folders": [".git/refs"]}`:                       `.git/refs`,
+		`{"version": 1, "agents": {"../../x": {}}}`:                      `../../x`,
+		`{"version": 1, "plugins": {"p": {"marketplace": "../x"}}}`:      `../x`,
+		`{"version": 1, "servers": {"s": {"default": "allow"}}}`:         "ask or deny",
+		`{"version": 1, "agents": {"a": {"permission": ["x y"]}}}`:       "not a rule",
 	} {
 		s := withScout(t, "{}")
 		s.write(".opencode/pantheon.lock", text)

@@ -2,6 +2,7 @@ package install
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -29,5 +30,47 @@ func BenchmarkPlan(b *testing.B) {
 				must(b, err)
 			}
 		})
+	}
+}
+
+// BenchmarkGrowth plans a first install and a second at a usual size and at ten times that.
+func BenchmarkGrowth(b *testing.B) {
+	each := func(n int, format string) string {
+		lines := make([]string, n)
+		for i := range lines {
+			lines[i] = fmt.Sprintf(format, i)
+		}
+		return strings.Join(lines, ", ")
+	}
+	patterns := func(yours, its int) (string, string) {
+		return `{"permission": {"bash": {` + each(yours, `"*x%d*": "deny"`) + `}}}`, "permission:\n  bash: {" + each(its, `"run%d *": allow`) + "}"
+	}
+	const local = `{"type": "local", "command": ["x"]}`
+	for _, c := range []struct {
+		name  string
+		usual int
+		files func(n int) (config, agent string)
+	}{
+		{"your patterns", 100, func(n int) (string, string) { return patterns(n, 30) }},
+		{"an agent's patterns", 100, func(n int) (string, string) { return patterns(30, n) }},
+		{"both patterns", 30, func(n int) (string, string) { return patterns(n, n) }},
+		{"tools", 400, func(n int) (string, string) {
+			return `{"mcp": {"s": ` + local + `}}`, "mcp_tools:\n  s: [" + each(n, "t%d") + "]"
+		}},
+		{"servers", 75, func(n int) (string, string) {
+			return `{"mcp": {` + each(n, `"s%dx": `+local) + `}}`, "mcp_tools: {" + each(n, "s%dx: [a, b]") + "}"
+		}},
+		{"values", 25_000, func(n int) (string, string) { return `{"a": [` + each(n, "%d") + `]}`, "mcp_tools:" }},
+	} {
+		for _, n := range []int{c.usual, 10 * c.usual} {
+			b.Run(fmt.Sprintf("%s=%d", c.name, n), func(b *testing.B) {
+				config, agent := c.files(n)
+				s := newScratch(b, b.TempDir(), map[string]string{"opencode.json": config, scoutSource: agentFile(agent)})
+				b.ReportAllocs()
+				for b.Loop() {
+					over(b, over(b, NewPlan(s.Scope), installWith(Options{Builtin: new(false)})), installWith(Options{}))
+				}
+			})
+		}
 	}
 }

@@ -61,6 +61,9 @@ func (w *Workspace) grant(name string, grant permissions.Grant) error {
 		w.Lock.Prepared[name] = owned.Ejected
 	}
 	grant, _ = allowlist.With(agent.Allowlist, grant).Of(grant.Server)
+	if err := roster.MayEdit(w.state, agent.File); err != nil {
+		return err
+	}
 	declared, err := allowlist.Set(w.Plan, agent.File, grant)
 	if err != nil {
 		return err
@@ -170,6 +173,9 @@ func (w *Workspace) revokeFrom(name, server string) error {
 	if agent.File == "" {
 		return nil
 	}
+	if err := roster.MayEdit(w.state, agent.File); err != nil {
+		return err
+	}
 	how := w.Lock.Prepared[name]
 	if !slices.ContainsFunc(agent.Allowlist, w.isAdded) {
 		delete(w.Lock.Prepared, name)
@@ -177,7 +183,7 @@ func (w *Workspace) revokeFrom(name, server string) error {
 	if err := allowlist.Remove(w.Plan, agent.File, server, how == owned.Declared); err != nil {
 		return err
 	}
-	if data, _ := w.Read(agent.File); how != owned.Ejected || !owned.SameText(data, roster.BuiltinText(name)) {
+	if data, _ := w.Read(agent.File); how != owned.Ejected || !owned.SameWords(agent.File, data, roster.BuiltinText(name)) {
 		return nil
 	}
 	w.RemoveIfEmpty(filepath.Dir(agent.File))

@@ -68,8 +68,8 @@ func (s scratch) edit(anchor, old, now string) {
 // tree is every file's text, and "/" for each folder.
 func (s scratch) tree() map[string]string {
 	tree := map[string]string{}
-	must(s.t, filepath.WalkDir(s.Root, func(path string, entry fs.DirEntry, err error) error {
-		if tree[s.rel(path)] = "/"; err == nil && !entry.IsDir() {
+	must(s.t, filepath.WalkDir(s.Root, func(path string, _ fs.DirEntry, err error) error {
+		if tree[s.rel(path)] = "/"; err == nil && !paths.IsDir(path) {
 			tree[s.rel(path)] = s.read(s.rel(path))
 		}
 		return err

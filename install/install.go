@@ -4,7 +4,6 @@
 package install
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
@@ -15,6 +14,7 @@ import (
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/install/roster"
 	"github.com/pantheon/pantheon/internal/install/rules"
+	"github.com/pantheon/pantheon/internal/opencode/pack"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -38,7 +38,7 @@ func Install(plan *Plan, options Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	first, earlier := w.Lock.Choices == nil, maps.Clone(w.Lock.Agents)
+	first := w.Lock.Choices == nil
 	reportLostLock(w.state)
 	choose(w.state, options)
 	entries.ChooseMemory(w.state, first)
@@ -61,6 +61,7 @@ func Install(plan *Plan, options Options) (*Workspace, error) {
 	}
 	reportChoices(w.state, first, options)
 	team.ReportOriginals()
+	roster.ReportDangling(w.state, w.earlier)
 	if err := w.Save(); err != nil {
 		return nil, err
 	}
@@ -69,7 +70,7 @@ func Install(plan *Plan, options Options) (*Workspace, error) {
 	}
 	setups := w.state.OnMachine()
 	review(team, w.written, setups)
-	reportOpened(team, earlier, setups)
+	reportOpened(team, w.earlier, setups)
 	reviewMachine(team, w.written, setups)
 	return w, nil
 }
@@ -89,6 +90,7 @@ func Check(plan *Plan) (*Workspace, error) {
 	if first && slices.ContainsFunc(team.Agents, func(a *roster.Agent) bool { return a.Managed }) {
 		w.Lock.Choices = &Choices{}
 	}
+	team.ReportBehind()
 	if err := team.WriteCopies(); err != nil {
 		return nil, err
 	}
@@ -102,6 +104,12 @@ func Check(plan *Plan) (*Workspace, error) {
 		return nil, err
 	}
 	review(team, w.written, w.state.Alone())
+	for i, f := range w.Findings {
+		// Only a lock can say that a looser rule was the user's before Pantheon came.
+		if first && f.Is(finding.OwnRuleLoosened) {
+			w.Findings[i].Severity = finding.Error
+		}
+	}
 	return w, nil
 }
 
@@ -109,7 +117,7 @@ func Check(plan *Plan) (*Workspace, error) {
 func reportLostLock(state *owned.State) {
 	installed := slices.ContainsFunc(state.Entries(string(catalog.Resources)), func(e Entry) bool { return slices.Contains(e.Command(), "serve") })
 	if state.IsNew() && installed && rules.ClosesServers(state) {
-		state.Report(finding.LockMissing.At(state.Scope.LockPath(), 0, "was missing, so the rules of the earlier install count as yours: they limit new grants, and uninstall leaves them"))
+		state.Report(finding.LockMissing.At(state.Scope.LockPath(), 0, "was missing, so what the earlier install wrote may count as yours: it limits new grants, and uninstall leaves it"))
 	}
 }
 
@@ -124,6 +132,9 @@ func choose(state *owned.State, options Options) {
 		choices.Pack = planning.Rel(state.Scope, state.Scope.Env.Abs(choices.Pack))
 	}
 	state.Lock.Choices = &choices
+	if options.Force {
+		state.Settings.BuiltinRelease = min(state.Settings.BuiltinRelease, pack.Release)
+	}
 }
 
 func override[T any](choice, given *T) {

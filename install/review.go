@@ -2,7 +2,6 @@ package install
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/allowlist"
@@ -33,12 +32,21 @@ func (w *Workspace) Compare(setups []*opencode.Setup) []finding.Finding {
 // review holds the setups that start against what was written.
 func review(team *roster.Roster, written *rules.Written, setups opencode.Table) {
 	team.Report(written.Compare(team.Agents, starting(setups))...)
-	configured := serversIn(setups)
+	team.Report(written.Loosened(starting(setups))...)
+	team.ReportSent()
+	caughtBy := map[string][]permissions.Server{}
+	for _, server := range serversIn(setups) {
+		prefix := server.Action("")
+		for i, letter := range prefix {
+			if letter == '_' {
+				caughtBy[prefix[:i+1]] = append(caughtBy[prefix[:i+1]], server)
+			}
+		}
+	}
 	for _, agent := range team.Agents {
 		for _, grant := range agent.Allowlist {
-			for _, other := range configured {
-				_, named := agent.Allowlist.Of(other)
-				if !named && strings.HasPrefix(other.Action(""), grant.Server.Action("")) {
+			for _, other := range caughtBy[grant.Server.Action("")] {
+				if _, named := agent.Allowlist.Of(other); !named {
 					team.Report(finding.PrefixCollision.Atf(agent.File, 0, "the rule for %s also catches the tools of %s", grant.Server.Wildcard(), other).WithSeverity(finding.Warning).
 						WithFix("Name "+string(other)+" in "+allowlist.Key+" too, or rename one of the servers.").About(string(grant.Server), string(other)))
 				}

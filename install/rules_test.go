@@ -109,8 +109,8 @@ func TestRuleAddedBesideAnAgentsOwnDoesNotDropIt(t *testing.T) {
 	s := withScout(t, "{}")
 	s.install(Options{Form: new(permissions.V2)})
 	s.edit(`"action": "edit"`, "},", `}, {"action": "edit", "resource": "*.md", "effect": "allow"},`)
-	s.install(Options{})
-	s.expect("scout edit a.md=allow", "scout edit a.go=deny")
+	wantFinding(t, s.install(Options{}), "rule-overruled", "*.md", "scout")
+	s.expect("scout edit a.md=deny", "scout edit a.go=deny")
 }
 
 func TestGeneratedRulesOfTheOriginalAreReplaced(t *testing.T) {

@@ -1,13 +1,17 @@
 package install
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/sys/links"
 )
 
 func TestEveryOldEntryFormIsHealed(t *testing.T) {
@@ -97,7 +101,11 @@ func TestTheConfigThatExistsIsEditedThroughItsLink(t *testing.T) {
 	if os.Symlink("../dots/oc.jsonc", s.abs("opencode.jsonc")) != nil {
 		t.Skip("this system does not let us make links")
 	}
-	s.install(Options{})
+	if _, err := planning.Preview(s.installing(Options{})); !errors.Is(err, finding.LinkOutside) {
+		t.Errorf("a link that may be the repository's gave %v", err)
+	}
+	s.Env = s.Env.With(links.FollowVariable + "=1")
+	wantFinding(t, s.install(Options{}), "link-followed", "dots")
 	info, err := os.Stat(s.abs("../dots/oc.jsonc"))
 	must(t, err)
 	if _, err := os.Readlink(s.abs("opencode.jsonc")); err != nil || info.Mode().Perm()&0o077 != 0 || info.Size() < 100 || s.read("opencode.json") != "" {

@@ -9,6 +9,7 @@ import (
 	"github.com/pantheon/pantheon/internal/install/entries"
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/install/roster"
 	"github.com/pantheon/pantheon/internal/install/rules"
 	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/sys/paths"
@@ -48,6 +49,7 @@ func Uninstall(plan *Plan) error {
 		}
 	}
 	w.state.Forget()
+	roster.ReportDangling(w.state, w.earlier)
 	w.reportData()
 	return w.Save()
 }

@@ -1,6 +1,8 @@
 package install
 
 import (
+	"maps"
+
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/install/roster"
 	"github.com/pantheon/pantheon/internal/install/rules"
@@ -18,6 +20,8 @@ type Workspace struct {
 	state   *owned.State
 	team    *roster.Roster
 	written *rules.Written
+	// earlier are the agents as the command found them.
+	earlier map[string]owned.AgentRecord
 	// released are plugins' agents that are no longer ours, and keep their own rules.
 	released map[string]bool
 }
@@ -28,7 +32,8 @@ func Open(plan *Plan) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Workspace{Plan: plan, Lock: state.Lock, state: state, team: &roster.Roster{State: state}, written: rules.None(state), released: map[string]bool{}}, nil
+	return &Workspace{Plan: plan, Lock: state.Lock, state: state, team: &roster.Roster{State: state}, written: rules.None(state),
+		earlier: maps.Clone(state.Lock.Agents), released: map[string]bool{}}, nil
 }
 
 // RefreshAgents reads the agents' files again, and brings their copies and rules up to date.

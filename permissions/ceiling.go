@@ -1,6 +1,8 @@
 package permissions
 
-import "slices"
+import (
+	"slices"
+)
 
 // Lowering says that a rule of a ceiling took something from a wanted rule.
 type Lowering struct {
@@ -10,32 +12,67 @@ type Lowering struct {
 
 // Under returns rules that can follow ceiling without loosening it: wherever
 // the ceiling asks or denies, so do the two together. An allow becomes an ask,
-// is left out, or is followed by the ceiling's own exceptions to it.
+// is left out, or is followed by those of the ceiling's exceptions that change a decision.
 func (rules Rules) Under(ceiling Rules) (Rules, []Lowering) {
-	capped := slices.Grow(Rules(nil), len(rules))
+	var capped Rules
 	var lowered []Lowering
-	for _, wanted := range rules {
-		if wanted.Effect == Deny {
-			capped = capped.add(wanted)
-			continue
+	// A limit that is restated whole is needed only after the last rule that it limits.
+	restated := make([]bool, len(ceiling))
+	wanted := make(map[Rule]bool, len(rules))
+	for _, rule := range slices.Backward(rules) {
+		wanted[rule] = true
+		replacement, limits := lower(rule, ceiling, restated)
+		slices.Reverse(replacement)
+		capped = append(capped, replacement...)
+		for _, limit := range slices.Backward(limits) {
+			lowered = append(lowered, Lowering{rule, ceiling[limit]})
 		}
-		replacement, limits := lower(wanted, ceiling)
-		for _, rule := range replacement {
-			capped = capped.add(rule)
-		}
-		for _, limit := range limits {
-			lowered = append(lowered, Lowering{wanted, limit})
-		}
+	}
+	slices.Reverse(capped)
+	slices.Reverse(lowered)
+	if capped = capped.unique(); len(lowered) > 0 {
+		capped = capped.withoutIdle(wanted)
 	}
 	return capped, lowered
 }
 
-func lower(wanted Rule, ceiling Rules) (replacement, limits Rules) {
+// Loosening pairs each of the rules that may win over a stricter one of limits with that one.
+// It misses none; it may name a rule that several later ones hide between them.
+func (rules Rules) Loosening(limits Rules) (found []Lowering) {
+	last := make(map[[2]string]int, len(rules))
+	for i, rule := range rules {
+		last[rule.patterns()] = i
+	}
+	for i, rule := range rules {
+		for at, limit := range slices.Backward(limits) {
+			if rule.Effect == Deny {
+				break
+			}
+			if rule.Effect.Looser(limit.Effect) && last[limit.patterns()] <= i && limit.Overlaps(rule) {
+				part, _ := intersection(rule, limit)
+				covers := func(later Rule) bool { return later.Covers(part) || later.Covers(rule) }
+				if !slices.ContainsFunc(rules[i+1:], covers) && !slices.ContainsFunc(limits[at+1:], covers) {
+					found = append(found, Lowering{rule, limit})
+				}
+			}
+			if limit.Covers(rule) {
+				break
+			}
+		}
+	}
+	return found
+}
+
+// lower gives what stands for a wanted rule, and the places of the limits that took from it.
+func lower(wanted Rule, ceiling Rules, restated []bool) (replacement Rules, limits []int) {
+	if wanted.Effect == Deny {
+		return Rules{wanted}, nil
+	}
 	granted, first := wanted, 0
 	for i, limit := range slices.Backward(ceiling) {
 		if limit.Covers(wanted) {
 			if wanted.Effect.Looser(limit.Effect) {
-				granted.Effect, limits = limit.Effect, append(limits, limit)
+				granted.Effect, limits = limit.Effect, append(limits, i)
 			}
 			first = i + 1
 			break
@@ -44,21 +81,24 @@ func lower(wanted Rule, ceiling Rules) (replacement, limits Rules) {
 	if granted.Effect != Deny || wanted.Effect != Allow {
 		replacement = Rules{granted}
 	}
-	for _, limit := range ceiling[first:] {
+	for i := first; i < len(ceiling); i++ {
+		limit := ceiling[i]
 		if !limit.Overlaps(wanted) {
 			continue
 		}
-		part, exact := intersection(wanted, limit)
-		part.Effect = stricter(wanted.Effect, limit.Effect)
 		if wanted.Effect.Looser(limit.Effect) {
-			limits = append(limits, limit)
+			limits = append(limits, i)
 		}
-		switch {
-		case len(limits) == 0:
-		case exact || limit.Effect == Deny:
-			replacement = append(replacement, part)
-		case limit.Effect == Ask:
-			// No pattern names just the common part, and a wider ask could open something.
+		if len(limits) == 0 || restated[i] {
+			continue
+		}
+		part, exact := intersection(wanted, limit)
+		if part.Effect = stricter(wanted.Effect, limit.Effect); exact || limit.Effect == Deny {
+			replacement, restated[i] = append(replacement, part), limit.Effect == Deny && part.patterns() == limit.patterns()
+		} else if parts := commonParts(wanted, limit, part.Effect); parts != nil {
+			replacement = append(replacement, parts...)
+		} else if limit.Effect == Ask {
+			// No few patterns name just the common part, and a wider ask could open something.
 			for i := range replacement {
 				replacement[i].Effect = stricter(replacement[i].Effect, Ask)
 			}
@@ -78,4 +118,37 @@ func intersection(wanted, limit Rule) (part Rule, exact bool) {
 	action, exactAction := narrower(wanted.Action, limit.Action)
 	resource, exactResource := narrower(wanted.Resource, limit.Resource)
 	return Rule{Action: action, Resource: resource}, exactAction && exactResource
+}
+
+// commonParts match just the calls that both rules match; nil when that takes too many.
+func commonParts(a, b Rule, effect Effect) (parts Rules) {
+	for _, action := range commonPatterns(a.Action, b.Action) {
+		for _, resource := range commonPatterns(a.Resource, b.Resource) {
+			parts = append(parts, Rule{Action: action, Resource: resource, Effect: effect})
+		}
+	}
+	return parts
+}
+
+// withoutIdle drops each rule, but the wanted ones, that a later one hides or that says what the earlier ones do.
+func (rules Rules) withoutIdle(wanted map[Rule]bool) (kept Rules) {
+	for i, rule := range rules {
+		if wanted[rule] || !slices.ContainsFunc(rules[i+1:], func(later Rule) bool { return later.Covers(rule) }) && !kept.Give(rule) {
+			kept = append(kept, rule)
+		}
+	}
+	return kept
+}
+
+// Give reports whether the rules certainly give a rule's effect to every call that it matches.
+func (rules Rules) Give(rule Rule) bool {
+	for _, r := range slices.Backward(rules) {
+		if r.Effect != rule.Effect && r.Overlaps(rule) {
+			return false
+		}
+		if r.Effect == rule.Effect && r.Covers(rule) {
+			return true
+		}
+	}
+	return false
 }

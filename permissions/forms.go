@@ -63,7 +63,12 @@ func (rules Rules) Object() (groups []Rules, exact bool) {
 				return rules.restated()
 			}
 		}
-		groups[place] = groups[place].add(rule)
+		groups[place] = append(groups[place], rule)
+	}
+	for i, group := range groups {
+		if len(group) > 1 {
+			groups[i] = group.unique()
+		}
 	}
 	return groups, true
 }
@@ -81,7 +86,7 @@ func (rules Rules) restated() (groups []Rules, exact bool) {
 		for _, rule := range rules[i:] {
 			if covers(rule.Action, first.Action) {
 				rule.Action = first.Action
-				group = group.add(rule)
+				group = append(group, rule)
 			} else if !covers(first.Action, rule.Action) && overlap(first.Action, rule.Action) {
 				exact = false
 			}
@@ -90,7 +95,7 @@ func (rules Rules) restated() (groups []Rules, exact bool) {
 		if narrower < 0 {
 			narrower = len(groups)
 		}
-		groups = slices.Insert(groups, narrower, group)
+		groups = slices.Insert(groups, narrower, group.unique())
 	}
 	return groups, exact
 }

@@ -48,7 +48,7 @@ func (g Grant) Rules() Rules {
 	}
 	rules := Rules{Deny.For(g.Server.Wildcard())}
 	for _, tool := range g.Tools {
-		rules = rules.add(Allow.For(g.Server.Action(tool)))
+		rules = append(rules, Allow.For(g.Server.Action(tool)))
 	}
-	return rules
+	return rules.unique()
 }

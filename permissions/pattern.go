@@ -64,6 +64,9 @@ func covers(wide, narrow string) bool {
 	if wide == Any || wide == narrow {
 		return true
 	}
+if differAtOnce(wide, narrow) {
+		return false
+	}
 	plainly := true
 	for _, inner := range spellings(narrow) {
 		if !Match(wide, inner) {
@@ -78,10 +81,29 @@ func covers(wide, narrow string) bool {
 	return err == nil && len(outside) == 0
 }
 
+// differAtOnce settles most pairs of patterns by the plain text that both start with.
+func differAtOnce(a, b string) bool {
+	for i := range min(len(a), len(b)) {
+		switch {
+		case isSpecial(a[i]) || isSpecial(b[i]):
+			return false
+		case a[i] != b[i]:
+			return true
+		}
+	}
+	return false
+}
+
+func isSpecial(c byte) bool { return c == '*' || c == '?' || c == '\\' }
+
 func overlap(a, b string) bool {
 	switch {
 	case a == Any || b == Any:
 		return true
+	case differAtOnce(a, b):
+		return false
+	case strings.HasPrefix(a, Any) && strings.HasSuffix(b, Any) || strings.HasPrefix(b, Any) && strings.HasSuffix(a, Any):
+		return true // one's text can follow the other's
 	case !strings.ContainsAny(a, "*?"):
 		return Match(b, a)
 	case !strings.ContainsAny(b, "*?"):
@@ -121,5 +143,60 @@ func globsMeet(a, b []rune) bool {
 		}
 		row, next = next, row
 		clear(next)
+	}
+}
+
+// commonPatterns match, between them, just what both a and b match; nil when no few do.
+func commonPatterns(a, b string) (patterns []string) {
+	const most = 4
+	if covers(a, b) {
+		return []string{b}
+	} else if covers(b, a) {
+		return []string{a}
+	}
+	budget := 2000
+	var all []string
+	for _, x := range spellings(a) {
+		for _, y := range spellings(b) {
+			weave("", x, y, &all, &budget)
+		}
+	}
+	for _, pattern := range all {
+		if !slices.ContainsFunc(patterns, func(kept string) bool { return covers(kept, pattern) }) {
+			patterns = append(slices.DeleteFunc(patterns, func(kept string) bool { return covers(pattern, kept) }), pattern)
+		}
+	}
+	// A final " *" would also match the text before it, which a or b may not.
+	if budget < 0 || len(patterns) > most || slices.ContainsFunc(patterns, func(p string) bool { return !covers(a, p) || !covers(b, p) }) {
+		return nil
+	}
+	return patterns
+}
+
+// weave adds to all each way, after done, in which two plain globs can match the same text.
+func weave(done, a, b string, all *[]string, budget *int) {
+	if *budget--; *budget < 0 {
+		return
+	}
+	x, xSize := utf8.DecodeRuneInString(a)
+	y, ySize := utf8.DecodeRuneInString(b)
+	switch {
+	case a == "" && b == "":
+		*all = append(*all, done)
+	case x == '*' && y == '*':
+		done = strings.TrimSuffix(done, Any) + Any
+		weave(done, a[1:], b, all, budget)
+		weave(done, a, b[1:], all, budget)
+	case x == '*':
+		if weave(done, a[1:], b, all, budget); b != "" {
+			weave(done+b[:ySize], a, b[ySize:], all, budget)
+		}
+	case y == '*':
+		weave(done, b, a, all, budget)
+	case a == "" || b == "":
+	case x == y || y == '?':
+		weave(done+a[:xSize], a[xSize:], b[ySize:], all, budget)
+	case x == '?':
+		weave(done, b, a, all, budget)
 	}
 }

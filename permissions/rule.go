@@ -101,10 +101,21 @@ func (rules Rules) Offers(action string) bool {
 	return true
 }
 
-// add appends a rule and drops an earlier one with the same patterns, which it would hide.
-func (rules Rules) add(rule Rule) Rules {
-	same := func(r Rule) bool { return r.Action == rule.Action && r.Resource == rule.Resource }
-	return append(slices.DeleteFunc(rules, same), rule)
+func (r Rule) patterns() [2]string { return [2]string{r.Action, r.Resource} }
+
+// unique drops each rule that a later one with the same patterns hides.
+func (rules Rules) unique() Rules {
+	last := make(map[[2]string]int, len(rules))
+	for i, rule := range rules {
+		last[rule.patterns()] = i
+	}
+	kept := slices.Grow(Rules(nil), len(last))
+	for i, rule := range rules {
+		if last[rule.patterns()] == i {
+			kept = append(kept, rule)
+		}
+	}
+	return kept
 }
 
 // Same reports whether two rules say the same, wherever they are written.
@@ -115,5 +126,13 @@ func (r Rule) Same(other Rule) bool {
 
 // Without returns the rules that others do not have.
 func (rules Rules) Without(others Rules) Rules {
-	return slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool { return slices.ContainsFunc(others, rule.Same) })
+	have := make(map[Rule]bool, len(others))
+	for _, other := range others {
+		other.Source = Source{}
+		have[other] = true
+	}
+	return slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool {
+		rule.Source = Source{}
+		return have[rule]
+	})
 }

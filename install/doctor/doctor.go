@@ -110,7 +110,7 @@ func (x *checkup) checkScopes() bool {
 		}
 		x.workspaces = append(x.workspaces, w)
 		for _, f := range findings {
-			x.addFromScope(f)
+			x.addFromScope(w, f)
 		}
 		x.checkFiles(w)
 		x.add(slices.Concat(plugins.Check(w), otherhosts.Check(w))...)

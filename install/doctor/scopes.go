@@ -32,11 +32,13 @@ func (x *checkup) offerFix(file, otherwise string) string {
 }
 
 // addFromScope takes what the scope's own check found, but for what other checks judge over all layers.
-func (x *checkup) addFromScope(f finding.Finding) {
+func (x *checkup) addFromScope(w *install.Workspace, f finding.Finding) {
 	switch {
 	case f.Is(finding.AccessExceeds) || f.Is(finding.AccessShort) || f.Is(finding.AccessOpen):
 	case (f.Is(finding.AgentSyntax) || f.Is(finding.BadValue)) && x.reported(place{File: f.File, Line: f.Line}):
 	case f.Is(finding.RulesMisplaced) && finding.V2KeyOnV1.In(x.Findings):
+	case f.Is(finding.AgentOutdated) && f.Fix == finding.AgentOutdated.Fix:
+		x.add(f.WithFix(x.offerFix(w.Main().Path, f.Fix)))
 	case f.Is(finding.RulesDrift) || f.Is(finding.RulesMisplaced):
 		f.Fix = x.offerFix(f.File, f.Fix)
 		x.add(f)
@@ -45,32 +47,20 @@ func (x *checkup) addFromScope(f finding.Finding) {
 	}
 }
 
-// checkFiles finds installed files that are gone, and copies that lag behind their sources.
+// checkFiles finds installed files that are gone.
 func (x *checkup) checkFiles(w *install.Workspace) {
-	var gone, behind []string
+	var gone []string
 	for _, rel := range slices.Sorted(maps.Keys(w.Lock.Files)) {
 		if plugins.OwnerOf(w, rel) != "" {
 			continue
 		}
 		file := filepath.Join(w.Scope.Root, filepath.FromSlash(rel))
-		changes := slices.ContainsFunc(w.Changes(), func(c install.Change) bool { return c.Path == file })
 		if !paths.Exists(file) && installed(w) {
 			gone = append(gone, file)
-		} else if changes && installed(w) {
-			behind = append(behind, file)
 		}
-	}
-	others := func(files []string) string {
-		if len(files) == 1 {
-			return ""
-		}
-		return ", like " + phrase.Count(len(files)-1, "other file")
 	}
 	if gone != nil {
-		x.report(finding.FileMissing.WithFix(x.offerFix(w.Main().Path, "")), place{File: gone[0]}, "is not where install puts it%s", others(gone))
-	}
-	if behind != nil {
-		x.report(finding.AgentOutdated.WithFix(x.offerFix(w.Main().Path, "")), place{File: behind[0]}, "is older than its source%s", others(behind))
+		x.report(finding.FileMissing.WithFix(x.offerFix(w.Main().Path, "")), place{File: gone[0]}, "is not where install puts it%s", phrase.Alike(len(gone)-1))
 	}
 }
 

@@ -55,11 +55,16 @@ func (f *tomlFile) problem(line int, message, fix string) error {
 }
 
 func (f *tomlFile) reparse(text string) error {
-	values := map[string]any{}
-	if err := toml.Unmarshal([]byte(text), &values); err != nil {
+	values, decoded := map[string]any{}, text
+	parts, valid := partsOf(text)
+	// The decoder's time grows with the square of the keys, so it gets the others only to name an error.
+	if valid && !mayClash(parts) {
+		decoded = textBelow(text, parts, f.shelf)
+	}
+	if err := toml.Unmarshal([]byte(decoded), &values); err != nil {
 		return err
 	}
-	f.text, f.values, f.parts = text, values, partsOf(text)
+	f.text, f.values, f.parts = text, values, parts
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -96,4 +97,22 @@ func FuzzTOMLEdits(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) { edits(t, text) })
+}
+
+func BenchmarkGrowth(b *testing.B) {
+	host, _ := Find(codex)
+	for _, n := range []int{2_000, 20_000} {
+		var text []byte
+		for i := range n {
+			text = fmt.Appendf(text, "[projects.p%d]\ntrust_level = 'trusted'\n", i)
+		}
+		b.Run(fmt.Sprint("keys=", n), func(b *testing.B) {
+			for b.Loop() {
+				f, err := openTOML(shelf, &install.HostRecord{}, "config.toml", slices.Clone(text))
+				if err != nil || host.add(f, Server{Name: "new", Definition: opencode.Definition{Command: awkward}}) != nil {
+					b.Fatal("not added: ", err)
+				}
+			}
+		})
+	}
 }

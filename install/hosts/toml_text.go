@@ -23,8 +23,8 @@ func (p part) below(keys []string) bool {
 	return len(p.keys) >= len(keys) && slices.Equal(p.keys[:len(keys)], keys)
 }
 
-// partsOf lists the parts of valid TOML in order, each inline table before its members.
-func partsOf(text string) (parts []part) {
+// partsOf lists the parts of TOML in order, each inline table before its members.
+func partsOf(text string) (parts []part, valid bool) {
 	var visit func(node *unstable.Node, above []string, inline bool) part
 	visit = func(node *unstable.Node, above []string, inline bool) part {
 		p, keysEnd := part{keys: slices.Clone(above), start: -1, header: node.Kind != unstable.KeyValue, inline: inline}, 0
@@ -57,7 +57,43 @@ func partsOf(text string) (parts []part) {
 			table = visit(node, nil, false).keys
 		}
 	}
-	return parts
+	return parts, parser.Error() == nil
+}
+
+// mayClash is false when no two parts can define one key.
+func mayClash(parts []part) bool {
+	const table, value = 1, 2
+	seen := map[string]int{}
+	for _, p := range parts {
+		for depth := 1; depth < len(p.keys) && !p.inline; depth++ {
+			above := strings.Join(p.keys[:depth], "\x00")
+			if seen[above] == value {
+				return true
+			}
+			seen[above] = table
+		}
+		key := strings.Join(p.keys, "\x00")
+		if seen[key] != 0 {
+			return true
+		}
+		if seen[key] = value; p.header {
+			seen[key] = table
+		}
+	}
+	return false
+}
+
+// textBelow is the parts at or below a key, each on its line.
+func textBelow(text string, parts []part, key string) string {
+	var kept strings.Builder
+	end := 0
+	for _, p := range parts {
+		if !p.inline && p.below([]string{key}) {
+			kept.WriteString(strings.Repeat("\n", strings.Count(text[end:p.start], "\n")) + text[p.start:p.end])
+			end = p.end
+		}
+	}
+	return kept.String()
 }
 
 // extent is what goes with a part: its comma, or its line unless a comment is on that. It undoes tomlFile.add.

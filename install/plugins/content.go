@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
@@ -172,6 +173,16 @@ func (c content) digest(names []string) (string, error) {
 		fmt.Fprintf(sum, "%q -> %q\n", name, target)
 	}
 	return fmt.Sprintf("%.8x", sum.Sum(nil)), nil
+}
+
+// words is a digest that neither a formatter nor a checkout changes.
+func (c content) words(names []string) string {
+	sum := sha256.New()
+	for _, name := range names {
+		data, _ := c.root.ReadFile(name) // digest has read each file, and a link may lead nowhere
+		fmt.Fprintf(sum, "%q %s\n", name, owned.WordDigest(name, data))
+	}
+	return fmt.Sprintf("%.8x", sum.Sum(nil))
 }
 
 // store copies the files to a folder of the cache, whole or not at all. What is there already stays.

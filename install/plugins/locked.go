@@ -6,6 +6,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/owned"
 )
 
 // InstallLocked plans every plugin of the scope with the very content that its lock records, as a fresh clone needs.
@@ -23,7 +24,8 @@ func (j *Job) InstallLocked(ctx context.Context) (*install.Workspace, error) {
 		}
 		// A cloned commit is proof enough; its digest differs on Windows, where no file is executable.
 		cloned := from.source.Folder == "" && record.Commit != "" && p.record.Commit == record.Commit
-		if !cloned && p.record.Digest != record.Digest {
+		formatted := p.wordDigest != "" && p.wordDigest == owned.SettingsIn(w.Lock).PluginWords[name]
+		if !cloned && !formatted && p.record.Digest != record.Digest {
 			return nil, finding.PluginChanged.Atf(w.Scope.LockPath(), 0, "records other files for the plugin %s than %s now has", name, p.label).
 				WithFix("To take it as it is now, run `pantheon plugin update " + name + " --" + w.Scope.Name() + "`.")
 		}

@@ -143,6 +143,9 @@ func (j *Job) load(ctx context.Context, w *install.Workspace, from origin) (_ *p
 	if p.record.Digest, err = p.digest(files); err != nil {
 		return nil, err
 	}
+	if _, inProject := paths.Within(w.Scope.Root, got.dir); inProject && !w.Scope.Global {
+		p.wordDigest = p.words(files)
+	}
 	if err := p.readManifest(entry); err != nil {
 		return nil, err
 	}

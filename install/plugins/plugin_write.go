@@ -9,6 +9,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/permissions"
@@ -54,6 +55,10 @@ func (p *plugin) install(access []install.Access, invoked string) error {
 		w.Lock.Plugins = map[string]install.PluginRecord{}
 	}
 	w.Lock.Plugins[p.name] = p.record
+	words := owned.SettingsIn(w.Lock).PluginWords
+	if delete(words, p.name); p.wordDigest != "" {
+		words[p.name] = p.wordDigest
+	}
 	p.limitAgents(prompts)
 	p.advise(old)
 	return nil

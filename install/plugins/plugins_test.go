@@ -254,3 +254,18 @@ func TestATokenInASourceIsNotShown(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAPluginInTheRepositorySurvivesAFormatterAndNoEdit(t *testing.T) {
+	env := hosttest.Scratch(t)
+	hosttest.Write(t, env, "p/.claude-plugin/plugin.json", `{"name":"p"}`)
+	hosttest.Write(t, env, "p/commands/go.md", "* one *thing*\n")
+	check(t, installPlugin(t, env, "./p"))
+	locked := func(job *plugins.Job) error { _, err := job.InstallLocked(t.Context()); return err }
+	hosttest.Write(t, env, "p/.claude-plugin/plugin.json", "{ \"name\": \"p\" }\r\n")
+	hosttest.Write(t, env, "p/commands/go.md", "- one _thing_\r\n")
+	check(t, apply(t, env, locked))
+	hosttest.Write(t, env, "p/commands/go.md", "- another _thing_\r\n")
+	if apply(t, env, locked) == nil {
+		t.Error("other words passed for the locked plugin")
+	}
+}

@@ -4,7 +4,7 @@ package finding
 var (
 	AgentSyntax     = Kind{Code: "agent-syntax", Severity: Error, Manual: "The frontmatter cannot be read, so the agent is dropped or has no rules."}
 	FileMissing     = Kind{Code: "file-missing", Severity: Error, Manual: "An installed file is gone, or older than its source. `--fix` writes it."}
-	AgentOutdated   = Kind{Code: "agent-outdated", Severity: Warning}
+	AgentOutdated   = Kind{Code: "agent-outdated", Severity: Warning, Fix: "Run `pantheon install`."}
 	AgentName       = Kind{Code: "agent-name", Severity: Warning, Fix: "Remove the name, or rename the file.", Manual: "The hosts call it by different names. Remove `name`, or rename the file."}
 	AgentTwice      = Kind{Code: "agent-twice", Severity: Warning, Fix: "Remove or rename one of them.", Manual: "Two source files give one name. Remove or rename one."}
 	AgentMode       = Kind{Code: "agent-mode", Severity: Warning, Fix: "Give each a mode: primary, subagent or all.", Manual: "OpenCode 2 cannot delegate to an agent without a `mode`. Give it one."}
@@ -42,8 +42,11 @@ var (
 	RuleUnread        = Kind{Code: "rule-unread", Severity: Warning, Manual: "A host passes over a whole `permission` or `permissions` in that place."}
 	DeadRules         = Kind{Code: "dead-rules", Severity: Warning, Fix: `Call it "permission" before converting, if its rules are meant.`}
 	RulesInexact      = Kind{Code: "rules-inexact", Severity: Warning, Fix: "Give each action's rules one after another.", Manual: "The order cannot be kept in a `permission` object. Give each action's rules one after another."}
-	OwnRuleLoosened   = Kind{Code: "own-rule-loosened", Severity: Note, Manual: "Your config loosens an agent's own rule, or the project overrides a global one."}
-	OverridesGlobal   = Kind{Code: "overrides-global", Severity: Warning, Fix: "To keep it here, put it in the project's config too and install again."}
+	OwnRuleLoosened   = Kind{Code: "own-rule-loosened", Severity: Warning, Fix: "Remove that rule, or say so in the agent's file.", Manual: "A rule that you had before Pantheon came, or an edited copy, is looser than the agent's file. Remove it, or change the file."}
+	RuleOverruled     = Kind{Code: "rule-overruled", Severity: Note, Fix: "To allow that, say so in the agent's file.", Manual: "The config had become looser than the agent's file, by an edit or a merge, and install put it right."}
+	CeilingCancelled  = Kind{Code: "ceiling-cancelled", Severity: Warning, Fix: "Move the agent's file to .pantheon/agents/ and install, or repeat your rule at the end of its own.", Manual: "OpenCode reads this agent's rules from its file, after yours. In `.pantheon/agents/`, yours are its ceiling."}
+	AllowlistSent     = Kind{Code: "allowlist-sent", Severity: Warning, Manual: "OpenCode 1 sends a key that it does not know to the model provider. Move the file to `.pantheon/agents/`."}
+	OverridesGlobal   = Kind{Code: "overrides-global", Severity: Warning, Fix: "To keep it here, put it in the project's config too and install again.", Manual: "The project overrides a global rule of yours. Put it in the project's config too."}
 	ScriptWithoutEdit = Kind{Code: "script-without-edit", Severity: Note, Manual: "The agent may not edit, but its scripts can. A note for built-in agents: approve only scripts that they may run."}
 	DelegatesUnruled  = Kind{Code: "delegates-unruled", Severity: Note, Manual: "A subagent does not inherit denies. Limit the agent's `task` rule."}
 	HostDiffers       = Kind{Code: "host-differs", Severity: Error, Manual: "`permissions verify` saw something that no file explains, such as a plugin's change."}

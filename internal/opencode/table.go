@@ -10,7 +10,7 @@ import (
 // Table is the one table of access: what each agent may do with each server's tools,
 // on one or more hosts. A cell is Setup.Decide; whoever shows or compares access asks here.
 //
-// To hold a setup against what agents declare, ask Setup.Mismatches for each grant.
+// To hold a setup against what agents declare, ask Holding.Mismatches for each grant.
 // For an agent that declares nothing, ask Setup.Decide with the tool *.
 type Table []*Setup
 
@@ -34,11 +34,37 @@ type Mismatch struct {
 	Got    permissions.Rule
 }
 
-// Mismatches holds an agent's cells for a server's tools against the rules that it was
-// granted. A server with no tools is judged by its resources.
-func (s *Setup) Mismatches(agent string, granted permissions.Rules, server permissions.Server, tools []string) (found []Mismatch) {
+
+// Holding is an agent's cells, to be held against the rules that it was granted.
+type Holding struct {
+	host    permissions.Host
+	gates   []permissions.Index
+	granted permissions.Index
+}
+
+// Hold prepares for many calls of Mismatches.
+func (s *Setup) Hold(agent string, granted permissions.Rules) Holding {
+	h := Holding{host: s.Host, granted: granted.Index()}
+	for _, rules := range s.Gates(agent) {
+		h.gates = append(h.gates, rules.Index())
+	}
+	return h
+}
+
+func (h Holding) decide(c Call) permissions.Rule {
+	c = c.On(h.host)
+	gates := make(permissions.Gates, len(h.gates))
+	for i, index := range h.gates {
+		gates[i] = index.For(c.Action)
+	}
+	return gates.Decide(c.Action, c.Resource)
+}
+
+// Mismatches are among a server's tools. A server with no tools is judged by its resources.
+func (h Holding) Mismatches(server permissions.Server, tools []string) (found []Mismatch) {
 	for _, tool := range tools {
-		if wanted, got := ToolCall(server, tool).Decide(s.Host, granted).Effect, s.Decide(agent, server, tool); wanted != got.Effect {
+		c := ToolCall(server, tool)
+		if wanted, got := c.Decide(h.host, h.granted.For(c.On(h.host).Action)).Effect, h.decide(c); wanted != got.Effect {
 			found = append(found, Mismatch{tool, wanted, got})
 		}
 	}
@@ -46,7 +72,7 @@ func (s *Setup) Mismatches(agent string, granted permissions.Rules, server permi
 		return found
 	}
 	// Whether reading resources asks first is the user's own affair.
-	wanted, got := granted.Decide(server.Wildcard(), permissions.Any).Effect, s.Decide(agent, server, ReadResource)
+	wanted, got := h.granted.For(server.Wildcard()).Decide(server.Wildcard(), permissions.Any).Effect, h.decide(ToolCall(server, ReadResource))
 	if (wanted == permissions.Deny) == (got.Effect == permissions.Deny) {
 		return nil
 	}

@@ -108,6 +108,9 @@ func takeOut(state *owned.State, entry located) {
 	for _, key := range record.Completed {
 		entry.Value.Delete(key)
 	}
+	if record.Healed {
+		state.Report(finding.NotRestored.At(entry.Config.Path, 0, "the Python entries that install healed are removed, not brought back"))
+	}
 	if len(record.Completed) > 0 {
 		return
 	}

@@ -78,13 +78,13 @@ func Register(state *owned.State, options Options) error {
 		}
 	}
 	r := &registrar{State: state, program: program, force: options.Force, sandbox: sandbox}
-	before := state.Main.Root().JSON()
+	before := state.Main.Root().Get("mcp").JSON()
 	for _, server := range catalog.Servers() {
 		if err := r.register(server); err != nil {
 			return err
 		}
 	}
-	if !state.Scope.Global && program != launch.Program && before != state.Main.Root().JSON() {
+	if !state.Scope.Global && program != launch.Program && before != state.Main.Root().Get("mcp").JSON() {
 		state.Report(finding.AbsoluteCommand.At(state.Main.Path, 0, "names this machine's "+state.Scope.Env.Short(program)).
 			WithFix("Before you commit it, put pantheon on your PATH and install again."))
 	}
@@ -148,6 +148,7 @@ func (r *registrar) update(server tool.Server, entry located) error {
 	switch {
 	case isPython:
 		r.heal(server, entry, python)
+		record.Healed = true
 	case wasOurs:
 		command := r.command(server, entry.arguments()).Words()
 		entry.Value.Delete("args")

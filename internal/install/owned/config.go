@@ -98,7 +98,7 @@ func (c *Config) Container(kind jsonc.Kind, keys ...string) (*jsonc.Node, error)
 			node.Append(jsonc.Member(key, fresh))
 			c.record.Containers[at] = containerRecord{}
 		case member.Value.Kind() == fresh.Kind():
-		case member.Value.Kind() == jsonc.Null || key == "permission" && member.Value.Kind() == jsonc.String:
+		case member.Value.Kind() == jsonc.Null || mayBeOneWord(keys[:depth+1]) && member.Value.Kind() == jsonc.String:
 			c.record.Containers[at] = containerRecord{Scalar: member.Value.JSON()}
 			if member.Value.Kind() == jsonc.String {
 				fresh.Append(jsonc.Member(permissions.Any, jsonc.NewString(member.Value.Text())).At(member.Line()))
@@ -111,6 +111,11 @@ func (c *Config) Container(kind jsonc.Kind, keys ...string) (*jsonc.Node, error)
 	}
 	c.noteClosing(node, keys)
 	return node, nil
+}
+
+// mayBeOneWord is true of a `permission`, and of an action in it: the word stands for {"*": word}.
+func mayBeOneWord(keys []string) bool {
+	return slices.Contains(keys[max(0, len(keys)-2):], opencode.ObjectForm.RulesKey)
 }
 
 func (c *Config) ensureRoot() {

@@ -1,7 +1,6 @@
 package owned
 
 import (
-	"bytes"
 	"cmp"
 	"io/fs"
 	"maps"
@@ -27,30 +26,28 @@ type File struct {
 type fileRecord struct {
 	Owner  string `json:"owner"`
 	Digest string `json:"digest"`
-	Noun   string `json:"kind,omitempty"`
+	// Words is the WordDigest, where that is another.
+	Words string `json:"words,omitempty"`
+	Noun  string `json:"kind,omitempty"`
 	// Replaced identifies, among the backups, a file of the user's that was there.
 	Replaced string `json:"replaced,omitempty"`
 }
 
-// textDigest does not see line ends, which a checkout may change.
-func textDigest(data []byte) string {
-	const length = 16
-	if data == nil {
-		return ""
-	}
-	return planning.Digest(append([]byte{}, textfile.WithLF(data)...))[:length]
-}
-
-// SameText is planning.SameFile but for line ends.
-func SameText(a, b []byte) bool {
-	return planning.SameFile(a, b) || a != nil && b != nil && bytes.Equal(textfile.WithLF(a), textfile.WithLF(b))
-}
-
-// IsUntouched reports whether a file is one of ours, as we wrote it.
+// IsUntouched reports whether a file is one of ours, as we wrote it or a formatter left it.
 func (s *State) IsUntouched(path string) bool {
 	record, ours := s.Lock.Files[s.Rel(path)]
 	data, err := s.Read(path)
-	return ours && err == nil && textDigest(data) == record.Digest
+	return ours && err == nil && (textDigest(data) == record.Digest || record.Words != "" && WordDigest(path, data) == record.Words)
+}
+
+// IsBehind reports whether one of our files was written from other words than these, and does not have them now.
+func (s *State) IsBehind(path string, data []byte) bool {
+	record, ours := s.Lock.Files[s.Rel(path)]
+	if !ours || data == nil || record.Digest == textDigest(data) || record.Words == WordDigest(path, data) {
+		return false
+	}
+	now, _ := s.Read(path)
+	return now != nil && !SameWords(path, now, data)
 }
 
 // SyncFiles makes these the files of an owner, and removes its others.
@@ -80,7 +77,7 @@ func (s *State) putFile(owner string, file File) error {
 	if err != nil || file.Data == nil {
 		return err
 	}
-	verb := ""
+	verb, digest := "", textDigest(file.Data)
 	switch {
 	case old == nil:
 		verb = "added"
@@ -88,20 +85,26 @@ func (s *State) putFile(owner string, file File) error {
 		s.Report(keptFile(file.Path, "belongs to "+record.Owner+", so it is kept", ""))
 		return nil
 	case SameText(old, file.Data):
-	case s.IsUntouched(file.Path):
+	case record.Digest != digest && s.IsUntouched(file.Path):
 		verb = "updated"
+	case SameWords(file.Path, old, file.Data):
 	case file.Force:
 		verb, record.Replaced = "replaced", textDigest(old)
 	case !ours:
 		s.Report(keptFile(file.Path, "is yours, so it is kept", "To get Pantheon's, remove it and install again."))
 		return nil
 	default:
-		if record.Digest != textDigest(file.Data) {
+		if record.Digest != digest {
 			s.Report(keptFile(file.Path, "has your edits, so it is not updated", "To get the new text, remove it and install again."))
 		}
 		return nil
 	}
-	s.Lock.Files[rel] = fileRecord{owner, textDigest(file.Data), file.Noun, record.Replaced}
+	if layoutOf(rel) != "" {
+		if file.Data = textfile.EndedLike(old, file.Data); record.Digest != digest || record.Words == "" {
+			record.Words = WordDigest(rel, file.Data)
+		}
+	}
+	s.Lock.Files[rel] = fileRecord{owner, digest, record.Words, file.Noun, record.Replaced}
 	if verb == "" {
 		return nil
 	}

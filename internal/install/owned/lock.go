@@ -4,11 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/allowlist"
@@ -103,32 +99,8 @@ func (l *Lock) prepare() {
 	l.Agents, l.Servers = orMap(l.Agents, map[string]AgentRecord{}), orMap(l.Servers, map[string]AddedServer{})
 	l.Files, l.Configs = orMap(l.Files, map[string]fileRecord{}), orMap(l.Configs, map[string]*configRecord{})
 	l.Grants, l.Prepared = orMap(l.Grants, map[string]allowlist.List{}), orMap(l.Prepared, map[string]preparation{})
+	l.settings.PluginWords = orMap(l.settings.PluginWords, map[string]string{})
 	maps.DeleteFunc(l.Configs, func(_ string, record *configRecord) bool { return record == nil })
-}
-
-// validate keeps a lock that came with a repository from reaching outside it.
-func (l *Lock) validate(scope planning.Scope) error {
-	named := slices.Concat(slices.Collect(maps.Keys(l.Files)), slices.Collect(maps.Keys(l.Configs)))
-	for _, folder := range l.Folders {
-		// A global install may have created the config folder's parents.
-		if !scope.Global || strings.Trim(folder, "./") != "" {
-			named = append(named, folder)
-		}
-	}
-	for _, path := range named {
-		if !filepath.IsLocal(filepath.FromSlash(path)) {
-			return fmt.Errorf("it names %q, which is outside %s", path, scope.Root)
-		}
-	}
-	for name, server := range l.Servers {
-		if server.Default != permissions.Ask && server.Default != permissions.Deny {
-			return fmt.Errorf("the default of %s must be ask or deny", name)
-		}
-	}
-	if form := l.choices().Form; form < 0 || form > permissions.V2 {
-		return errors.New("opencode_version must be 1 or 2")
-	}
-	return nil
 }
 
 func orMap[V any](m, fallback map[string]V) map[string]V {

@@ -25,6 +25,8 @@ type AgentRecord struct {
 	Allowlist allowlist.List `json:"mcp_tools"`
 	Own       StoredRules    `json:"permission,omitempty"`
 	Shadowed  allowlist.List `json:"builtin_mcp_tools,omitempty"`
+	// InFile are the rules of an agent that is read in place. They hold it while its file is damaged.
+	InFile StoredRules `json:"permission_in_file,omitempty"`
 }
 
 // preparation is what was done to an agent so that a grant could be written into its file.
@@ -56,6 +58,10 @@ type BlockRecord struct {
 	Own       StoredRules `json:"own,omitempty"`
 	Servers   StoredRules `json:"servers,omitempty"`
 	Displaced []Displaced `json:"displaced,omitempty"`
+	// Theirs are the allows and asks that the block had before Pantheon came. Only they may be looser than the agent's file.
+	Theirs StoredRules `json:"theirs,omitempty"`
+	// Former are allows and asks that the agent's file no longer has. A merge can bring them back, and they are still ours.
+	Former StoredRules `json:"former,omitempty"`
 }
 
 // Displaced is an item of the user's, as they wrote it, and its place among their others.
@@ -71,6 +77,8 @@ type EntryRecord struct {
 	Completed []string `json:"completed,omitempty"`
 	// Replaced identifies, among the backups, someone else's entry that was there.
 	Replaced string `json:"replaced,omitempty"`
+	// Healed says that it ran a Python server before.
+	Healed bool `json:"healed,omitempty"`
 }
 
 // PluginRecord is an installed Claude Code plugin. Its files are those of the owner "plugin NAME".

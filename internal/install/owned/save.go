@@ -62,6 +62,7 @@ func (s *State) saveLock() error {
 	if s.Lock.isEmpty() {
 		return s.Write(s.Scope.LockPath(), nil, lockReason)
 	}
+	maps.DeleteFunc(s.Settings.PluginWords, func(name, _ string) bool { return s.Lock.Plugins[name].Digest == "" })
 	return s.Lock.write(s.Plan)
 }
 

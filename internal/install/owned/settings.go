@@ -16,6 +16,8 @@ type Settings struct {
 	Memory string `json:"memory,omitempty"`
 	// RequireSandbox is put on code-mode's command line. Read it with SandboxChoice.
 	RequireSandbox *bool `json:"require_sandbox,omitempty"`
+	// PluginWords know each plugin that lies in the project again after a formatter or a checkout.
+	PluginWords map[string]string `json:"plugin_words,omitempty"`
 }
 
 // Remember plans a change to a scope's settings, for the steps that follow to read.
@@ -49,3 +51,6 @@ func (s *Settings) SandboxChoice() *bool {
 	}
 	return choice
 }
+
+// SettingsIn are a lock's.
+func SettingsIn(lock *Lock) *Settings { return &lock.settings }

@@ -84,7 +84,7 @@ func (a applier) apply(plan *Plan, command string) error {
 			return err
 		}
 	}
-	changes := plan.Changes()
+	changes := InSafeOrder(plan)
 	if len(changes) == 0 {
 		return nil
 	}

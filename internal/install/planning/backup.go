@@ -176,6 +176,7 @@ func listBackups(state string) (backups []Backup, err error) {
 	}
 	for _, entry := range slices.Backward(entries) {
 		if backup, err := readBackup(filepath.Join(backupsIn(state), entry.Name())); err == nil {
+			slices.SortStableFunc(backup.Files, func(a, b BackedUp) int { return shallowFirst(a.Path, b.Path) })
 			backups = append(backups, backup)
 		}
 	}

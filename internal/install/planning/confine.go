@@ -6,6 +6,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/sys/links"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
@@ -35,7 +36,8 @@ func confine(p *Plan) error {
 	}
 	p.emptied = slices.DeleteFunc(p.emptied, func(dir string) bool {
 		_, err := guard.Check(filepath.Dir(dir))
-		return err != nil
+		_, inside := paths.Within(p.Scope.Root, dir)
+		return err != nil || !inside
 	})
 	return nil
 }

@@ -124,9 +124,12 @@ func (p *Plan) Changes() (changes []Change) {
 			changes = append(changes, *change)
 		}
 	}
-	depth := func(c Change) int { return strings.Count(c.Path, string(filepath.Separator)) }
-	slices.SortStableFunc(changes, func(a, b Change) int { return depth(a) - depth(b) })
+	slices.SortStableFunc(changes, func(a, b Change) int { return shallowFirst(a.Path, b.Path) })
 	return changes
+}
+
+func shallowFirst(a, b string) int {
+	return strings.Count(a, string(filepath.Separator)) - strings.Count(b, string(filepath.Separator))
 }
 
 // SameFile tells an empty file from none.

@@ -3,6 +3,7 @@ package planning
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -26,9 +27,9 @@ func Restoring(env paths.Env, id string, force bool) func() (*Plan, error) {
 	killed, interrupted := interruptedJob(env)
 	return func() (*Plan, error) {
 		backup, err := chooseBackup(env, id)
-		if id == "" && interrupted && backup.ID != killed.ID {
+		if id == "" && interrupted && (killed.ID == "" || backup.ID != killed.ID) {
 			plan := NewPlan(killed.scope(env))
-			plan.Report(finding.RestoreInterrupted.New("the last change is the interrupted `pantheon " + killed.Command + "`, so only that is undone"))
+			plan.Report(finding.RestoreInterrupted.New("the last change is the interrupted `" + strings.TrimSpace("pantheon "+killed.Command) + "`, so only that is undone"))
 			return plan, nil
 		}
 		if err != nil {
@@ -45,6 +46,10 @@ func interruptedJob(env paths.Env) (Backup, bool) {
 		return Backup{}, false
 	}
 	job, err := readBackup(applier{state: state}.pending())
+	if errors.Is(err, fs.ErrNotExist) {
+		// Killed while it backed up, a job has not yet said whose it is.
+		return Backup{Root: env.Dir}, Interrupted(env)
+	}
 	project, inProject := env.FindProject()
 	return job, err == nil && (!inProject || job.concerns(project))
 }

@@ -36,16 +36,18 @@ type Agent struct {
 	Summary
 	Alias    string            // the name that V1 takes from the frontmatter, if another
 	Own      permissions.Rules // that we move from its file into the config
+	InFile   permissions.Rules // that the hosts read from its file, for one that lies in their folder
 	Shadowed allowlist.List    // of the built-in agent of this name
 
-	declares bool
-	copyText []byte            // nil leaves the copy as it is
-	findings []finding.Finding // reported only if this is the file that wins the name
+	declares  bool
+	sendsList bool              // the host reads the file that has its mcp_tools
+	copyText  []byte            // nil leaves the copy as it is
+	findings  []finding.Finding // reported only if this is the file that wins the name
 }
 
 // Record is the agent as the lock keeps it.
 func (a *Agent) Record() owned.AgentRecord {
-	return owned.AgentRecord{Origin: a.Origin, Alias: a.Alias, Allowlist: a.Allowlist, Own: owned.StoredRules(a.Own), Shadowed: a.Shadowed}
+	return owned.AgentRecord{Origin: a.Origin, Alias: a.Alias, Allowlist: a.Allowlist, Own: owned.StoredRules(a.Own), Shadowed: a.Shadowed, InFile: owned.StoredRules(a.InFile)}
 }
 
 // Err is the first error in the agent's file, or nil.
@@ -82,7 +84,7 @@ func (r *Roster) recordedAgent(name string) *Agent {
 	record := r.Lock.Agents[name]
 	return &Agent{
 		Summary: Summary{Name: name, Origin: record.Origin, Managed: true, Allowlist: record.Allowlist},
-		Alias:   record.Alias, Own: permissions.Rules(record.Own), Shadowed: record.Shadowed,
+		Alias:   record.Alias, Own: permissions.Rules(record.Own), Shadowed: record.Shadowed, InFile: permissions.Rules(record.InFile),
 	}
 }
 
@@ -90,6 +92,9 @@ func (r *Roster) recordedAgent(name string) *Agent {
 func (r *Roster) unreadableAgent(name, file string, origin owned.Origin, problems ...finding.Finding) *Agent {
 	agent := r.recordedAgent(name)
 	_, agent.Managed = r.Lock.Agents[name]
+	if agent.InFile != nil {
+		agent.Own = agent.InFile
+	}
 	agent.Origin, agent.File, agent.Allowlist, agent.findings = origin, file, allowlist.Revoked(agent.Allowlist), problems
 	return agent
 }
@@ -118,14 +123,17 @@ func (r *Roster) sourceAgent(name, file string, origin owned.Origin, data []byte
 	agent := r.describedAgent(name, file, origin, doc)
 	agent.Managed, agent.Mode = true, cmp.Or(agent.Mode, "all")
 	var problems []finding.Finding
-	if agent.Own, problems = opencode.OwnRules(file, doc.Fields); len(problems) == 0 {
+	if agent.Own, problems = opencode.OwnRules(file, doc.Fields); origin != owned.Builtin {
+		problems = append(problems, r.damage(name, file, origin, doc)...)
+	}
+	if len(problems) == 0 {
 		if agent.copyText, err = hostCopy(doc, agent); err != nil {
 			problems = append(problems, opencode.FrontmatterProblem(file, err))
 		}
 	}
 	if len(problems) > 0 {
 		unreadable := r.unreadableAgent(name, file, origin, append(problems, agent.findings...)...)
-		unreadable.declares = agent.declares
+		unreadable.declares = agent.declares || allowlist.IsMentioned(data)
 		return unreadable
 	}
 	return agent
@@ -169,7 +177,18 @@ func (r *Roster) hostAgent(layer opencode.Layer) *Agent {
 		return agent
 	}
 	agent := r.describedAgent(file.Name, layer.Path, owned.InPlace, file.Document)
-	agent.Managed = agent.declares
+	agent.Managed, agent.sendsList = agent.declares, agent.declares
+	var problems []finding.Finding
+	agent.InFile, problems = opencode.OwnRules(layer.Path, file.Fields)
+	problems = append(problems, r.damage(file.Name, layer.Path, owned.InPlace, file.Document)...)
+	if len(problems) > 0 {
+		data, _ := r.Read(layer.Path)
+		unreadable := r.unreadableAgent(file.Name, layer.Path, owned.InPlace, append(problems, agent.findings...)...)
+		// Another's agent is the doctor's affair.
+		if unreadable.declares = agent.declares || allowlist.IsMentioned(data); unreadable.declares || unreadable.Managed {
+			return unreadable
+		}
+	}
 	if name := file.NameOn(permissions.V1); name != agent.Name && agent.Managed {
 		agent.Alias = name
 		agent.findings = append(agent.findings, finding.AgentName.At(layer.Path, file.Fields.Member("name").Line(),

@@ -7,6 +7,8 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/owned"
+	"github.com/pantheon/pantheon/internal/sys/links"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/suggest"
 )
 
@@ -16,7 +18,13 @@ func Eject(state *owned.State, name string, force bool) (string, error) {
 	if data == nil {
 		return "", fmt.Errorf("there is no built-in agent %q%s", name, cmp.Or(suggest.Hint(name, BuiltinNames()), "; `pantheon agents list` shows them"))
 	}
+	if (&Roster{State: state}).packIsNewer() && !force {
+		return "", finding.PackNewer.At(state.Scope.LockPath(), 0, "holds a newer "+name+" than this Pantheon could eject").WithSeverity(finding.Error)
+	}
 	file := filepath.Join(cmp.Or(SourceFolder(state), filepath.Join(state.Scope.Root, ".pantheon")), "agents", name+".md")
+	if err := MayEdit(state, file); err != nil {
+		return "", err
+	}
 	old, err := state.Read(file)
 	if err != nil || owned.SameText(old, data) {
 		return file, err
@@ -29,4 +37,13 @@ func Eject(state *owned.State, name string, force bool) (string, error) {
 	}
 	state.Did("ejected", "%s to %s", name, state.Scope.Env.Short(file))
 	return file, state.Write(file, data, "an agent to edit")
+}
+
+// MayEdit refuses a file outside the project that only a committed lock leads to, through its pack.
+func MayEdit(state *owned.State, file string) error {
+	scope := state.Scope
+	if _, inside := paths.Within(scope.Root, file); inside || scope.Global || links.NewGuard(scope.Env, scope.Root).Trusts(scope.LockPath()) {
+		return nil
+	}
+	return finding.LinkOutside.At(scope.LockPath(), 0, "names a pack outside the project, so this would change "+file).WithFix("If that is meant, give --follow-links.")
 }

@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode/pack"
+	"github.com/pantheon/pantheon/internal/sys/links"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
@@ -19,11 +21,6 @@ import (
 const (
 	agentOwner = "agents"
 	packOwner  = "pack"
-)
-
-const (
-	routingFile   = "routing.yml"
-	sessionPlugin = "plugins/pantheon-session.js"
 )
 
 // WriteCopies installs the agents that do not lie in the host's folder already, and reports what is wrong with any.
@@ -50,31 +47,42 @@ func (r *Roster) WriteCopies() error {
 // WritePackFiles installs the skills, the source's routing and the session plugin.
 func (r *Roster) WritePackFiles() error {
 	skills := map[string][]owned.File{}
-	if r.Lock.Choices.Builtin {
+	var files []owned.File
+	switch {
+	case r.packIsNewer():
+		r.Report(finding.PackNewer.Atf(r.Scope.LockPath(), 0, "holds release %d of the built-in pack and this Pantheon has release %d, so the installed one stays", r.Settings.BuiltinRelease, pack.Release))
+		for rel, record := range r.Lock.Files {
+			if record.Owner == packOwner {
+				files = append(files, owned.File{Path: planning.Abs(r.Scope, rel)})
+			}
+		}
+	case r.Lock.Choices.Builtin:
+		r.Settings.BuiltinRelease = pack.Release
 		if err := r.builtinSkills(skills); err != nil {
 			return err
 		}
+	default:
+		r.Settings.BuiltinRelease = 0
 	}
-	var files []owned.File
 	if folder := SourceFolder(r.State); folder != "" {
 		own, err := r.sourceSkills(filepath.Join(folder, "skills"))
 		if err != nil {
 			return err
 		}
 		maps.Copy(skills, own)
-		routing, err := r.Read(filepath.Join(folder, routingFile))
+		routing, err := r.Read(filepath.Join(folder, owned.Routing))
 		if err != nil {
 			return err
 		}
 		if routing != nil && folder != r.Scope.HostDir() {
-			files = append(files, owned.File{Path: planning.HostPath(r.Scope, routingFile), Data: routing, Noun: "file"})
+			files = append(files, owned.File{Path: planning.HostPath(r.Scope, owned.Routing), Data: routing, Noun: "file"})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(skills)) {
 		files = append(files, skills[name]...)
 	}
-	plugin := owned.File{Path: planning.HostPath(r.Scope, sessionPlugin), Noun: "plugin"}
-	if !r.Lock.Choices.NoMCP {
+	plugin := owned.File{Path: planning.HostPath(r.Scope, owned.SessionPlugin), Noun: "plugin"}
+	if !r.Lock.Choices.NoMCP && !r.packIsNewer() {
 		plugin.Data = pack.SessionPlugin()
 	}
 	return r.SyncFiles(packOwner, append(files, plugin))
@@ -107,11 +115,16 @@ func (r *Roster) sourceSkills(folder string) (map[string][]owned.File, error) {
 		return skills, nil
 	}
 	names, err := r.List(folder)
+	guard := links.NewGuard(r.Scope.Env, r.Scope.Root)
 	for _, name := range names {
 		if !strings.Contains(name, "/") || path.Base(name) == ".DS_Store" {
 			continue
 		}
 		file, mode := filepath.Join(folder, filepath.FromSlash(name)), fs.FileMode(0o644)
+		// A repository's link must not bring a private file into the work tree.
+		if _, err := guard.Check(file); err != nil && !r.Scope.Global {
+			return nil, err
+		}
 		data, err := r.Read(file)
 		if err != nil {
 			return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/pantheon/pantheon/internal/install/allowlist"
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/pack"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
@@ -46,17 +47,26 @@ func Load(state *owned.State, options Options) (*Roster, error) {
 	if options.ChooseBuiltin {
 		r.Lock.Choices.Builtin = !slices.ContainsFunc(slices.Concat(sources, inHost), func(a *Agent) bool { return a.declares })
 	}
-	var builtin []*Agent
-	for _, name := range BuiltinNames() {
-		if r.Choices().Builtin {
-			builtin = append(builtin, r.builtinAgent(name))
+	r.choose(slices.Concat(r.builtinAgents(), sources), inHost, options.Replace)
+	r.findShadowed(r.packIsNewer())
+	return r, nil
+}
+
+// packIsNewer reports whether a later Pantheon installed the built-in agents, which then stay as they are.
+func (r *Roster) packIsNewer() bool {
+	return r.Choices().Builtin && r.Settings.BuiltinRelease > pack.Release
+}
+
+func (r *Roster) builtinAgents() (agents []*Agent) {
+	switch {
+	case r.packIsNewer():
+		return r.recordedAgents(owned.Builtin)
+	case r.Choices().Builtin:
+		for _, name := range BuiltinNames() {
+			agents = append(agents, r.builtinAgent(name))
 		}
 	}
-	r.choose(slices.Concat(builtin, sources), inHost, options.Replace)
-	for _, agent := range r.Agents {
-		r.findShadowed(agent)
-	}
-	return r, nil
+	return agents
 }
 
 // Recorded is Load from nothing but the scope: the lock stands for the built-in pack, and for one that lies outside.
@@ -73,13 +83,7 @@ func Recorded(state *owned.State) (_ *Roster, err error) {
 		return nil, err
 	}
 	r.choose(slices.Concat(r.recordedAgents(owned.Builtin), sources), inHost, false)
-	for _, agent := range r.Agents {
-		if record, recorded := r.Lock.Agents[agent.Name]; recorded {
-			agent.Shadowed = record.Shadowed
-		} else {
-			r.findShadowed(agent)
-		}
-	}
+	r.findShadowed(true)
 	return r, nil
 }
 
@@ -122,12 +126,15 @@ func (r *Roster) choose(toInstall, inHost []*Agent, replace bool) {
 	}
 }
 
-func (r *Roster) findShadowed(agent *Agent) {
-	if !agent.Managed || agent.Origin == owned.Builtin && agent.File == "" {
-		return
-	}
-	if builtin := r.builtinAgent(agent.Name); builtin != nil {
-		agent.Shadowed = builtin.Allowlist
+func (r *Roster) findShadowed(fromLock bool) {
+	for _, agent := range r.Agents {
+		if record, recorded := r.Lock.Agents[agent.Name]; recorded && fromLock {
+			agent.Shadowed = record.Shadowed
+		} else if !agent.Managed || agent.Origin == owned.Builtin && agent.File == "" {
+			continue
+		} else if builtin := r.builtinAgent(agent.Name); builtin != nil {
+			agent.Shadowed = builtin.Allowlist
+		}
 	}
 }
 
@@ -141,13 +148,22 @@ func (r *Roster) meet(theirs *Agent, replace bool) {
 	_, wasOurs := r.Lock.Files[r.Rel(theirs.File)]
 	data, _ := r.Read(theirs.File)
 	switch {
-	case ours != nil && isCopy && owned.SameText(data, ours.copyText):
+	case ours != nil && isCopy && ours.copyText != nil && owned.SameWords(theirs.File, data, ours.copyText):
 	case ours != nil && ours.Origin == owned.Builtin && replace:
 		r.replaced = append(r.replaced, theirs.File)
 	case ours != nil && isCopy && wasOurs:
 		r.keepEdits(ours, theirs, data)
+	case ours != nil && isCopy && ours.Origin == owned.Source && ours.Managed && !theirs.declares:
+		// After a merge this may be our copy, which has no rules of its own. In doubt it gets the limits and no grants.
+		r.keepEdits(ours, theirs, data)
+		ours.Allowlist = allowlist.Revoked(ours.Allowlist)
+		ours.findings = append(ours.findings, finding.AgentKept.At(theirs.File, 0,
+			"is not a copy that the lock knows, so it stays; it gets the limits of "+r.Scope.Env.Short(ours.File)+", and none of its tools").WithSeverity(finding.Warning))
 	default:
 		if ours != nil && !theirs.declares {
+			if ours.Err() != nil {
+				theirs.findings = append(theirs.findings, ours.findings...) // this may be its copy
+			}
 			theirs.findings = append(theirs.findings, finding.AgentKept.At(theirs.File, 0,
 				"is yours and declares no "+allowlist.Key+", so Pantheon's "+ours.Name+" is not installed"))
 		}
@@ -161,6 +177,7 @@ func (r *Roster) keepEdits(ours, edited *Agent, data []byte) {
 	ours.Edited, ours.Alias = true, ""
 	ours.findings = append(ours.findings, edited.findings...)
 	if edited.declares {
+		ours.sendsList = true
 		ours.File, ours.Allowlist = edited.File, edited.Allowlist
 		ours.Prompt, ours.PromptLine = edited.Prompt, edited.PromptLine
 	}

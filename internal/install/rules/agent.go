@@ -10,9 +10,11 @@ import (
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/install/roster"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/permissions"
 )
+
+// maxPairs bounds the work that grows with an agent's own rules times the user's.
+const maxPairs = 1_000_000
 
 // grantsOf are what an agent gets of each server that it is ruled for. In order of
 // name, a server's rules follow those of one whose wildcard also catches its tools.
@@ -38,9 +40,20 @@ func serversOf(grants []permissions.Grant) (servers []permissions.Server) {
 	return servers
 }
 
-// isAbout reports whether a rule names nothing but tools of one of the servers.
-func isAbout(rule permissions.Rule, servers ...permissions.Server) bool {
-	return slices.ContainsFunc(servers, func(s permissions.Server) bool { return permissions.Allow.For(s.Wildcard()).Covers(rule) })
+// about tells whether a rule names nothing but tools of one of the servers.
+func about(servers []permissions.Server) func(permissions.Rule) bool {
+	prefixes := map[string]bool{}
+	for _, server := range servers {
+		prefixes[server.Action("")] = true
+	}
+	return func(rule permissions.Rule) bool {
+		for i := range len(rule.Action) {
+			if rule.Action[i] == '_' && prefixes[rule.Action[:i+1]] {
+				return true
+			}
+		}
+		return false
+	}
 }
 
 func (e *edit) writeAgent(agent *roster.Agent, name string, form *opencode.Form, limits ceiling) error {
@@ -53,14 +66,12 @@ func (e *edit) writeAgent(agent *roster.Agent, name string, form *opencode.Form,
 	}
 	grants := grantsOf(e.State, agent)
 	for _, b := range targets {
-		// A block that is one word becomes the object that it stands for.
-		if b.before.Kind() == jsonc.String {
-			if _, err := b.config.Container(b.form.Kind, b.keys...); err != nil {
-				return err
-			}
-		}
 		user := limits.rules(name, b.form)
-		own, aboutServers := e.ownRules(agent, b, user, serversOf(grants))
+		if pairs := len(agent.Own) * len(user[0]); pairs > maxPairs {
+			return finding.TooLarge.Atf(agent.File, 0, "each of %s's %d rules must be held against each of your %d, and the limit is %d pairs", name, len(agent.Own), len(user[0]), maxPairs).
+				WithFix("Join patterns with *, or keep them in one of the two places.")
+		}
+		own, aboutServers := e.ownRules(agent, b, user, about(serversOf(grants)))
 		granted := e.grantRules(agent.Name, grants, append(withIntended(user, serversOf(grants)), aboutServers))
 		if b.form.Keyed && !e.Scope.Global {
 			granted = withNamedDenies(granted, agent.Shadowed)
@@ -78,9 +89,10 @@ func (e *edit) writeAgent(agent *roster.Agent, name string, form *opencode.Form,
 
 // dropUndeclared displaces the user's allows on the five that the agent does not declare.
 func (e *edit) dropUndeclared(agent *roster.Agent, b *block) {
+	isOurs := about(catalog.Keys())
 	for _, it := range b.form.Items(b.node()) {
 		for _, rule := range b.rulesOf(it) {
-			if b.leaving[it] || rule.Effect != permissions.Allow || !isAbout(rule, catalog.Keys()...) || allowlist.Covers(agent.Allowlist, rule) {
+			if b.leaving[it] || rule.Effect != permissions.Allow || !isOurs(rule) || allowlist.Covers(agent.Allowlist, rule) {
 				continue
 			}
 			b.displace(it)
@@ -99,10 +111,10 @@ func undeclared(agent *roster.Agent, rule permissions.Rule) finding.Finding {
 
 // ownRules are the agent's rules for the host's tools, as far as the user's allow them.
 // Those about the ruled servers are returned apart: they limit the grants.
-func (e *edit) ownRules(agent *roster.Agent, b *block, user []permissions.Rules, ruled []permissions.Server) (own, aboutServers permissions.Rules) {
+func (e *edit) ownRules(agent *roster.Agent, b *block, user []permissions.Rules, isRuled func(permissions.Rule) bool) (own, aboutServers permissions.Rules) {
 	for _, rule := range agent.Own {
 		rule.Action = b.form.Spell(rule.Action)
-		if !isAbout(rule, ruled...) {
+		if !isRuled(rule) {
 			own = append(own, rule)
 			continue
 		}
@@ -111,24 +123,14 @@ func (e *edit) ownRules(agent *roster.Agent, b *block, user []permissions.Rules,
 			e.Report(undeclared(agent, rule))
 		}
 	}
-	e.notes.loosened(agent, own, b)
-	own, lowered := under(b.withoutTheirKeys(own), append(user, wildcards(permissions.Ask, e.Added(permissions.Ask)))...)
+	own, lowered := under(own, append(user, wildcards(permissions.Ask, e.Added(permissions.Ask)))...)
 	e.notes.lowered(agent.Name, lowered)
-	// Lowering restates the user's exceptions, and some of those have their place already.
-	own = slices.DeleteFunc(b.withoutTheirKeys(own), func(r permissions.Rule) bool { return isAbout(r, ruled...) })
+	// Lowering restates the user's exceptions, and those about the servers have their place after the grants.
+	own = slices.DeleteFunc(own, isRuled)
 	if _, exact := b.form.Units(own); !exact {
 		e.Report(finding.RulesInexact.At(agent.File, 0, agent.Name+"'s rules cannot be kept in order in a `permission` object").About(agent.Name))
 	}
 	return own, aboutServers
-}
-
-// withoutTheirKeys leaves to the user, whole, each action that their block has.
-func (b *block) withoutTheirKeys(rules permissions.Rules) permissions.Rules {
-	theirs := map[string]bool{}
-	for _, it := range b.node().Items() {
-		theirs[b.form.Action(it)] = true
-	}
-	return slices.DeleteFunc(slices.Clone(rules), func(r permissions.Rule) bool { return theirs[r.Action] })
 }
 
 func (e *edit) grantRules(agent string, grants []permissions.Grant, limits []permissions.Rules) permissions.Rules {
@@ -162,7 +164,7 @@ func withNamedDenies(rules permissions.Rules, builtin allowlist.List) permission
 func resourceRules(b *block, own permissions.Rules, user []permissions.Rules) (rules permissions.Rules) {
 	for _, rule := range catalog.Resources.ResourceRules() {
 		open := slices.ContainsFunc(user, func(theirs permissions.Rules) bool {
-			return !closes(slices.Concat(theirs, own, b.staying()), rule)
+			return !slices.Concat(theirs, own, b.staying()).Give(rule)
 		})
 		if !open {
 			continue

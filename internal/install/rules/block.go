@@ -21,7 +21,11 @@ type block struct {
 	// reclaimed are the user's items that we displaced before, or that they made by editing ours.
 	reclaimed map[*jsonc.Item]bool
 	leaving   map[*jsonc.Item]bool
-	now       owned.BlockRecord
+	// ceded are the actions that the user had looser rules for before Pantheon came.
+	ceded []string
+	// ownLast says that a rule which the user added would loosen the agent's own, if those stood first.
+	ownLast bool
+	now     owned.BlockRecord
 }
 
 func newBlock(c *owned.Config, keys ...string) *block {

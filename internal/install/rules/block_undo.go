@@ -11,13 +11,17 @@ import (
 )
 
 // undo leaves the block with the user's rules alone. A rule of ours that they
-// edited is theirs from then on, and so are the agent's own with keepOwn.
+// edited stays, for overrule to judge, and so do the agent's own with keepOwn.
 func (b *block) undo(keepOwn bool) error {
 	if b.node() == nil {
 		return nil
 	}
+	byAction := map[string][]*jsonc.Item{}
+	for _, it := range b.node().Items() {
+		byAction[b.form.Action(it)] = append(byAction[b.form.Action(it)], it)
+	}
 	for _, unit := range slices.Backward(b.units(permissions.Rules(b.was.Servers))) {
-		b.removeUnit(unit)
+		byAction[unit[0].Action] = b.removeUnit(unit, byAction[unit[0].Action])
 	}
 	if !keepOwn {
 		b.removeOwn()
@@ -25,39 +29,54 @@ func (b *block) undo(keepOwn bool) error {
 	return b.reinsert()
 }
 
-func (b *block) removeUnit(unit permissions.Rules) {
-	items := b.withAction(unit[0].Action)
-	for _, it := range slices.Backward(items) {
+
+// removeUnit returns those of the unit's action's items that are left.
+func (b *block) removeUnit(unit permissions.Rules, items []*jsonc.Item) []*jsonc.Item {
+	for i, it := range slices.Backward(items) {
 		if sameRules(b.rulesOf(it), unit) {
 			b.node().Remove(it)
-			return
+			return slices.Delete(items, i, i+1)
 		}
 	}
 	for _, it := range slices.Backward(items) {
 		if b.form.Holds(it, unit[0]) {
 			b.reclaimed[it] = true
-			return
+			break
+		}
+	}
+	return items
+}
+
+// removeOwn leaves whatever else the user has put under the same keys.
+func (b *block) removeOwn() {
+	written := map[string]permissions.Rules{}
+	for _, rule := range b.was.Own {
+		written[rule.Action] = append(written[rule.Action], rule)
+	}
+	for _, it := range slices.Backward(b.node().Items()) {
+		action, rules := b.form.Action(it), b.rulesOf(it)
+		if len(rules) > 0 && sameRules(rules, written[action]) {
+			b.node().Remove(it)
+			delete(written, action)
+			continue
+		}
+		for _, rule := range slices.Backward(rules) {
+			if at := slices.IndexFunc(written[action], rule.Same); at >= 0 {
+				written[action] = slices.Delete(written[action], at, at+1)
+				b.removeRule(it, rule)
+			}
 		}
 	}
 }
 
-// removeOwn goes by action: the user had no rule for one when we wrote ours, so any difference is their edit.
-func (b *block) removeOwn() {
-	written := map[string]permissions.Rules{}
-	var actions []string
-	for _, rule := range b.was.Own {
-		if written[rule.Action] == nil {
-			actions = append(actions, rule.Action)
-		}
-		written[rule.Action] = append(written[rule.Action], rule)
-	}
-	for _, action := range actions {
-		if items := b.withAction(action); sameRules(b.rulesOf(items...), written[action]) {
-			for _, it := range items {
-				b.node().Remove(it)
-			}
+// removeRule takes one rule out of an item, and the item with its last one.
+func (b *block) removeRule(it *jsonc.Item, rule permissions.Rule) {
+	if b.form.Keyed && it.Value.Kind() == jsonc.Object {
+		if it.Value.Delete(rule.Resource); it.Value.Len() > 0 {
+			return
 		}
 	}
+	b.node().Remove(it)
 }
 
 func (b *block) reinsert() error {

@@ -11,15 +11,6 @@ import (
 	"github.com/pantheon/pantheon/permissions"
 )
 
-// Drift is a block of rules that a plan changes.
-type Drift struct {
-	Agent string // "" for the top-level rules
-	File  string
-	Line  int // 0 while the block does not exist
-	// With nothing Missing or Extra, the order is wrong.
-	Missing, Extra permissions.Rules
-}
-
 // dropGenerated displaces the rules that the original generated for these
 // servers: each has a twin spelt with underscores. One that differs from its twin was edited, and stays.
 func (b *block) dropGenerated(servers []permissions.Server) {
@@ -56,14 +47,72 @@ func (b *block) write(own, servers permissions.Rules) error {
 		return err
 	}
 	servers = b.takeOver(servers)
-	b.now = owned.BlockRecord{Displaced: b.displaced()}
-	for i, unit := range b.units(own) {
-		node.Insert(i, b.form.Item(unit))
-		b.now.Own = append(b.now.Own, unit...)
+	b.now.Displaced = b.displaced()
+	if err := b.writeOwn(own); err != nil {
+		return err
 	}
 	for _, unit := range b.units(servers) {
 		node.Append(b.form.Item(unit))
 		b.now.Servers = append(b.now.Servers, unit...)
+	}
+	return nil
+}
+
+// writeOwn shares a key that the user has too, so that their patterns stay and do not freeze ours.
+func (b *block) writeOwn(own permissions.Rules) error {
+	theirs, node, front := b.staying(), b.node(), 0
+	own = slices.DeleteFunc(slices.Clone(own), func(rule permissions.Rule) bool {
+		return slices.Contains(b.ceded, rule.Action) || !b.ownLast && slices.ContainsFunc(theirs, func(r permissions.Rule) bool { return r.Action == rule.Action && r.Covers(rule) })
+	})
+	keys := map[string]*jsonc.Item{}
+	for _, it := range node.Members() {
+		if !b.leaving[it] {
+			keys[it.Key()] = it
+		}
+	}
+	for _, unit := range b.units(own) {
+		switch it := keys[unit[0].Action]; {
+		case it != nil:
+			if err := b.share(it, unit); err != nil {
+				return err
+			}
+			continue
+		case b.ownLast:
+			node.Append(b.form.Item(unit))
+		default:
+			node.Insert(front, b.form.Item(unit))
+			front++
+		}
+		b.now.Own = append(b.now.Own, unit...)
+	}
+	return nil
+}
+
+// share puts our patterns before the user's under their key, or with ownLast after them.
+func (b *block) share(it *jsonc.Item, unit permissions.Rules) error {
+	theirs := b.rulesOf(it)
+	if b.ownLast && it != b.node().Items()[b.node().Len()-1] {
+		b.node().Append(b.node().Detach(it))
+	}
+	if len(theirs) == 0 || len(unit.Without(theirs)) == 0 && it.Value.Kind() != jsonc.Object {
+		return nil // one word says it all, or the value is none that we can read
+	}
+	patterns, err := b.config.Container(jsonc.Object, append(slices.Clone(b.keys), it.Key())...)
+	if err != nil {
+		return err
+	}
+	for i, rule := range unit {
+		member, at := patterns.Member(rule.Resource), i
+		if member == nil {
+			member = jsonc.Member(rule.Resource, jsonc.NewString(string(rule.Effect)))
+			b.now.Own = append(b.now.Own, rule)
+		} else {
+			patterns.Detach(member)
+		}
+		if b.ownLast {
+			at = patterns.Len()
+		}
+		patterns.Insert(at, member)
 	}
 	return nil
 }
@@ -81,7 +130,7 @@ func (b *block) takeOver(rules permissions.Rules) (needed permissions.Rules) {
 	for _, rule := range rules {
 		if rule.Effect == permissions.Deny {
 			all := append(b.staying(), needed...)
-			if slices.ContainsFunc(all, rule.Same) && closes(all, rule) {
+			if slices.ContainsFunc(all, rule.Same) && all.Give(rule) {
 				continue
 			}
 			b.vacate(rule)
@@ -100,19 +149,6 @@ func (b *block) vacate(rule permissions.Rule) {
 	}
 }
 
-// closes reports whether rules deny every call that rule matches.
-func closes(rules permissions.Rules, rule permissions.Rule) bool {
-	for _, r := range slices.Backward(rules) {
-		if r.Effect != permissions.Deny && r.Overlaps(rule) {
-			return false
-		}
-		if r.Effect == permissions.Deny && r.Covers(rule) {
-			return true
-		}
-	}
-	return false
-}
-
 func (b *block) displaced() (gone []owned.Displaced) {
 	if len(b.leaving) == 0 {
 		return nil
@@ -125,50 +161,4 @@ func (b *block) displaced() (gone []owned.Displaced) {
 		after = b.nameOf(it)
 	}
 	return gone
-}
-
-// finish removes what is leaving and records the block. Where the rules come out as
-// they were, the file keeps its bytes: the user's comments on ours, and their order.
-func (b *block) finish() (drift Drift, changed bool) {
-	if b.now.Displaced == nil {
-		b.now.Displaced = b.displaced()
-	}
-	node := b.node()
-	// From the end, so that no item's comments come to lie before another that is leaving.
-	for _, it := range slices.Backward(node.Items()) {
-		if b.leaving[it] {
-			node.Remove(it)
-		}
-	}
-	owned.BlocksOf(b.config)[owned.Pointer(b.keys...)] = b.now
-	if len(b.now.Own)+len(b.now.Servers)+len(b.now.Displaced) == 0 {
-		delete(owned.BlocksOf(b.config), owned.Pointer(b.keys...))
-	}
-	if node == nil {
-		return Drift{}, false
-	}
-	was, now := b.rulesIn(b.before), b.rulesIn(node)
-	if b.before.Kind() == node.Kind() && b.before.Len() == node.Len() && equivalent(was, now) {
-		holder := b.config.Root().Get(b.keys[:len(b.keys)-1]...)
-		holder.Replace(holder.Member(b.keys[len(b.keys)-1]), b.before)
-		return Drift{}, false
-	}
-	return Drift{Agent: b.agent(), File: b.config.Path, Line: b.before.Line(), Missing: now.Without(was), Extra: was.Without(now)}, true
-}
-
-// equivalent reports whether b is a with only such rules swapped as cannot disagree on a call.
-func equivalent(a, b permissions.Rules) bool {
-	a = slices.Clone(a)
-	for _, rule := range b {
-		at := slices.IndexFunc(a, rule.Same)
-		if at < 0 || slices.ContainsFunc(a[:at], func(r permissions.Rule) bool { return r.Effect != rule.Effect && r.Overlaps(rule) }) {
-			return false
-		}
-		if at == 0 {
-			a = a[1:]
-		} else {
-			a = slices.Delete(a, at, at+1)
-		}
-	}
-	return len(a) == 0
 }

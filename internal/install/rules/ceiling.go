@@ -80,7 +80,11 @@ func withIntended(limits []permissions.Rules, servers []permissions.Server) []pe
 
 // under lowers rules by each of the limits in turn.
 func under(rules permissions.Rules, limits ...permissions.Rules) (_ permissions.Rules, lowered []permissions.Lowering) {
-	for _, limit := range append(slices.Clone(limits), nil) {
+	for i, limit := range append(slices.Clone(limits), nil) {
+		// Both hosts mostly see the same.
+		if i < len(limits) && slices.ContainsFunc(limits[:i], func(done permissions.Rules) bool { return sameRules(done, limit) }) {
+			continue
+		}
 		var by []permissions.Lowering
 		rules, by = rules.Under(limit)
 		lowered = append(lowered, by...)

@@ -59,19 +59,20 @@ func (c *comparison) compare(agents []*roster.Agent, setup *opencode.Setup) {
 // findOpen passes over a rule that names the server: that is the user's grant, or another scope's.
 func (c *comparison) findOpen(setup *opencode.Setup, agent string, wanted permissions.Effect, servers []permissions.Server) {
 	for _, server := range servers {
-		if winner := setup.Decide(agent, server, permissions.Any); winner.Effect.Looser(wanted) && winner.Source.File != "" && !isAbout(winner, server) {
+		if winner := setup.Decide(agent, server, permissions.Any); winner.Effect.Looser(wanted) && winner.Source.File != "" && !about([]permissions.Server{server})(winner) {
 			c.open.add(winner, agent, string(server))
 		}
 	}
 }
 
 func (c *comparison) compareAgent(setup *opencode.Setup, agent *roster.Agent, name string) {
+	holding := setup.Hold(name, c.granted[agent.Name])
 	for _, grant := range grantsOf(c.state, agent) {
 		tools := append([]string{permissions.Any}, grant.Tools...)
 		if server, ours := catalog.Find(string(grant.Server)); ours {
 			tools = server.ToolNames(c.state.Choices().Toolset)
 		}
-		for _, found := range setup.Mismatches(name, c.granted[agent.Name], grant.Server, tools) {
+		for _, found := range holding.Mismatches(grant.Server, tools) {
 			call := string(grant.Server)
 			if len(tools) > 0 {
 				call = catalog.CallText(permissions.Allow.For(opencode.ToolCall(grant.Server, found.Tool).Action))

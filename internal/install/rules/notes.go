@@ -6,47 +6,58 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/catalog"
-	"github.com/pantheon/pantheon/internal/install/roster"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
 // causes gathers the agents and calls that rules decide, so that one cause gives one finding.
 // A file's rules for one action, such as a long list of commands, are one cause.
-type causes []*cause
+type causes struct {
+	list  []*cause
+	byKey map[causeKey]*cause
+}
+
+type causeKey struct {
+	file, action string
+	line         int
+}
 
 type cause struct {
-	rules         permissions.Rules
+	first         permissions.Rule
+	rules         map[permissions.Rule]bool
 	agents, calls []string
 }
 
 func (all *causes) add(rule permissions.Rule, agent, call string) {
 	// Both hosts see the same rule, each in its own words.
 	rule.Action = permissions.Key(rule.Action)
-	at := slices.IndexFunc(*all, func(c *cause) bool {
-		first := c.rules[0]
-		return first.Action == rule.Action && first.Source.File == rule.Source.File &&
-			(first == rule || first.Resource != permissions.Any && rule.Resource != permissions.Any && c.agents[0] == agent)
-	})
-	if at < 0 {
-		at, *all = len(*all), append(*all, &cause{})
+	key := causeKey{file: rule.Source.File, action: rule.Action}
+	if rule.Resource == permissions.Any {
+		key.line = rule.Source.Line
 	}
-	c := (*all)[at]
-	if !slices.Contains(c.rules, rule) {
-		c.rules = append(c.rules, rule)
+	c := all.byKey[key]
+	if c == nil {
+		if all.byKey == nil {
+			all.byKey = map[causeKey]*cause{}
+		}
+		c = &cause{first: rule, rules: map[permissions.Rule]bool{}}
+		all.byKey[key], all.list = c, append(all.list, c)
 	}
-	c.agents, c.calls = append(c.agents, agent), append(c.calls, call)
+	c.rules[rule] = true
+	if last := len(c.agents) - 1; last < 0 || c.agents[last] != agent || c.calls[last] != call {
+		c.agents, c.calls = append(c.agents, agent), append(c.calls, call)
+	}
 }
 
 // findings fill format with the rule, the calls and the agents.
-func (all causes) findings(kind finding.Kind, format string) (found []finding.Finding) {
-	for _, c := range all {
-		rule := quoted(c.rules[0])
+func (all *causes) findings(kind finding.Kind, format string) (found []finding.Finding) {
+	for _, c := range all.list {
+		rule := quoted(c.first)
 		if len(c.rules) > 1 {
 			rule += fmt.Sprintf(" (with %d more like it)", len(c.rules)-1)
 		}
-		found = append(found, kind.Atf(c.rules[0].Source.File, c.rules[0].Source.Line, format, rule, phrase.List(c.calls), phrase.List(c.agents)).
-			About(slices.Concat(c.agents, c.calls, []string{c.rules[0].Action})...))
+		found = append(found, kind.Atf(c.first.Source.File, c.first.Source.Line, format, rule, phrase.List(c.calls), phrase.List(c.agents)).
+			About(slices.Concat(c.agents, c.calls, []string{c.first.Action})...))
 	}
 	return found
 }
@@ -55,34 +66,15 @@ func (all causes) findings(kind finding.Kind, format string) (found []finding.Fi
 func quoted(rule permissions.Rule) string { return "`" + rule.String() + "`" }
 
 // notes say where the user's rules changed what an agent's file asks for.
-type notes struct{ limits, openings causes }
+type notes struct{ limits, overruled causes }
 
 func (n *notes) lowered(agent string, lowerings []permissions.Lowering) {
+	seen := map[[2]string]bool{}
 	for _, lowering := range lowerings {
-		if lowering.By.Source.File != "" {
+		if key := [2]string{lowering.Wanted.Action, lowering.By.Action + lowering.By.Resource}; lowering.By.Source.File != "" && !seen[key] {
+			seen[key] = true
 			n.limits.add(lowering.By, agent, catalog.CallText(lowering.Wanted))
 		}
-	}
-}
-
-// loosened notes each rule in the user's block that undoes one of the agent's own.
-func (n *notes) loosened(agent *roster.Agent, own permissions.Rules, b *block) {
-	theirs := b.staying()
-	if len(theirs) == 0 {
-		return
-	}
-	result := slices.Concat(b.withoutTheirKeys(own), theirs)
-	for _, probe := range slices.Concat(own, theirs) {
-		wanted, got := own.Decide(probe.Action, probe.Resource), result.Decide(probe.Action, probe.Resource)
-		if !got.Effect.Looser(wanted.Effect) {
-			continue
-		}
-		if !slices.Contains(theirs, got) {
-			// Their key displaced the agent's rule without speaking of this call.
-			at := slices.IndexFunc(theirs, func(r permissions.Rule) bool { return r.Action == wanted.Action })
-			got = theirs[max(at, 0)]
-		}
-		n.openings.add(got, agent.Name, catalog.CallText(wanted))
 	}
 }
 
@@ -107,5 +99,5 @@ func (n *notes) report(e *edit) {
 		}
 		e.Report(note)
 	}
-	e.Report(n.openings.findings(finding.OwnRuleLoosened, "your rule %s stands, so %s is looser for %s than its file says")...)
+	e.Report(n.overruled.findings(finding.RuleOverruled, "%[1]s was looser than Pantheon's rule for %[3]s, and is taken out")...)
 }

@@ -7,6 +7,7 @@ package rules
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/owned"
@@ -37,6 +38,8 @@ type edit struct {
 	blocks  []*block
 	byPath  map[[2]string]*block
 	notes   notes
+	// unjudged is the ceiling before stale rules are taken out. Few runs need it.
+	unjudged func() ceiling
 }
 
 // Remove takes every rule of ours out, but the own rules of the released agents. It reports whether there was one.
@@ -115,8 +118,16 @@ func Write(team *roster.Roster) (*Written, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.agents = team.Agents
+	e.agents, e.unjudged = team.Agents, sync.OnceValue(e.ceiling)
 	e.dropGenerated(form)
+	for _, agent := range team.Agents {
+		for _, name := range agent.Names(form) {
+			if err := e.overrule(agent, name, form); err != nil {
+				return nil, err
+			}
+		}
+	}
+	e.Settings.Revision = 1
 	limits := e.ceiling()
 	if err := e.writeTopLevel(form, limits); err != nil {
 		return nil, err

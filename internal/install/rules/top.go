@@ -19,6 +19,10 @@ func wildcards(effect permissions.Effect, servers []permissions.Server) (rules p
 }
 
 func (e *edit) writeTopLevel(form *opencode.Form, limits ceiling) error {
+	// OpenCode 2 reads a list after an object, so ours must follow the user's there.
+	if e.Main.Root().Get(opencode.ListForm.RulesKey).Len() > 0 {
+		form = opencode.ListForm
+	}
 	asked := e.Added(permissions.Ask)
 	asks, _ := under(wildcards(permissions.Ask, asked), withIntended(limits.rules("", form), asked)...)
 	denies := wildcards(permissions.Deny, e.ClosedServers())
@@ -36,7 +40,7 @@ func (e *edit) writeTopLevel(form *opencode.Form, limits ceiling) error {
 
 // wrote reports whether the block had that rule of ours, in force, when the run began.
 func (b *block) wrote(rule permissions.Rule) bool {
-	return slices.ContainsFunc(b.was.Servers, rule.Same) && closes(b.rulesIn(b.before), rule)
+	return slices.ContainsFunc(b.was.Servers, rule.Same) && b.rulesIn(b.before).Give(rule)
 }
 
 // explore is the one agent that the hosts deny everything.
@@ -57,7 +61,7 @@ func (e *edit) writeUnmanaged(form *opencode.Form, limits ceiling) error {
 		for _, b := range blocks {
 			granted := e.grantRules(name, grants, withIntended(limits.rules(name, b.form), serversOf(grants)))
 			// As own rules the denies stand first, so that the user can still open a tool to it.
-			if err := b.write(b.withoutTheirKeys(denies), granted); err != nil {
+			if err := b.write(denies, granted); err != nil {
 				return err
 			}
 		}

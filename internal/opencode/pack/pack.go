@@ -9,6 +9,9 @@ import (
 	"io/fs"
 )
 
+// Release counts the changes to the pack, so that an older one never replaces a newer. A test says when to raise it.
+const Release = 1
+
 //go:embed files
 var files embed.FS
 

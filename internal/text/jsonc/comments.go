@@ -81,8 +81,9 @@ func (n *Node) Comments() []string {
 	if n == nil {
 		return nil
 	}
+	items := n.list()
 	found := commentsIn(n.head)
-	for _, it := range n.items {
+	for _, it := range items {
 		found = append(found, it.Comments()...)
 	}
 	return append(found, commentsIn(n.tail)...)

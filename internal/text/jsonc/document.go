@@ -45,11 +45,14 @@ func (d *Document) Relined() map[int]int {
 	lines := map[int]int{}
 	var walk func(was, now *Node)
 	walk = func(was, now *Node) {
+		if was.isUnread() {
+			return // no finding has a line in it
+		}
 		for i, it := range was.Items() {
 			if _, seen := lines[it.line]; !seen && it.line > 0 {
-				lines[it.line] = now.items[i].line
+				lines[it.line] = now.list()[i].line
 			}
-			walk(it.Value, now.items[i].Value)
+			walk(it.Value, now.list()[i].Value)
 		}
 	}
 	if now, err := Parse(d.Bytes()); err == nil {
@@ -84,6 +87,10 @@ func (w *writer) space(text string) {
 func (w *writer) node(n *Node) {
 	if !n.isContainer() {
 		w.token(n.literal)
+		return
+	}
+	if u := n.unread; n.isUnread() {
+		w.token(u.parser.source[u.value.Index:][:len(u.value.Raw)])
 		return
 	}
 	open, closing := n.brackets()

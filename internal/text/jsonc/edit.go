@@ -8,14 +8,14 @@ import (
 
 // Insert puts a new or detached item at a position, laid out like its neighbours.
 func (n *Node) Insert(index int, it *Item) {
-	if n.style != nil {
+	if n.list(); n.style != nil {
 		it.place(n, n.leadFor(index, it))
 	}
 	n.items = slices.Insert(n.items, index, it)
 }
 
 // Append inserts at the end.
-func (n *Node) Append(it *Item) { n.Insert(len(n.items), it) }
+func (n *Node) Append(it *Item) { n.Insert(n.Len(), it) }
 
 func (n *Node) leadFor(index int, it *Item) string {
 	ownLine := n.style.newline + n.indent + n.style.unit
@@ -71,6 +71,8 @@ func (n *Node) Detach(it *Item) *Item {
 // between the comments that stood at the container's two ends.
 func (n *Node) Splice(index int, container *Item) {
 	inner := container.Value
+	n.list()
+	inner.list()
 	n.commentBefore(index, commentsIn(inner.tail, container.gap, container.trail))
 	for i, it := range inner.items {
 		n.Insert(index+i, it)
@@ -116,13 +118,14 @@ func (n *Node) Delete(key string) {
 // Closing is the blank text before the closing bracket of an empty container
 // on one line, which Insert replaces by a line break; ok is false for any other node.
 func (n *Node) Closing() (text string, ok bool) {
+	n.list()
 	_, broken := indentOf(n.tail)
 	return n.tail[len(throughComments(n.tail)):], n.isContainer() && len(n.items) == 0 && !broken
 }
 
 // Reclose undoes what Insert did to a container of which Closing gave that text.
 func (n *Node) Reclose(closing string) {
-	if len(n.items) == 0 && throughComments(n.tail) == "" && strings.Trim(closing, " \t") == "" {
+	if n.Len() == 0 && throughComments(n.tail) == "" && strings.Trim(closing, " \t") == "" {
 		n.tail = closing
 	}
 }
@@ -148,13 +151,14 @@ func (n *Node) Reinsert(index int, source string) (*Item, error) {
 	if doc.Root.Len() != 1 {
 		return nil, errors.New("not exactly one item")
 	}
-	it := doc.Root.items[0]
+	it := doc.Root.list()[0]
 	it.lead = doc.Root.head + it.lead
 	it.forgetLines()
 	it.Value.shift(n.style, "", "")
 	if _, ownLine := indentOf(it.lead); !ownLine {
 		it.Value.indent = n.indent
 	}
+	n.list()
 	n.takeUp(n.remains(it))
 	n.items = slices.Insert(n.items, index, it)
 	return it, nil
@@ -162,7 +166,7 @@ func (n *Node) Reinsert(index int, source string) (*Item, error) {
 
 func (it *Item) forgetLines() {
 	it.line, it.Value.line = 0, 0
-	for _, child := range it.Value.items {
+	for _, child := range it.Value.list() {
 		child.forgetLines()
 	}
 }

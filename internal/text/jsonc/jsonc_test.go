@@ -11,6 +11,9 @@ import (
 	"github.com/pantheon/pantheon/internal/text/jsonc/jsonctest"
 )
 
+// The tests' small documents are then read piecemeal too.
+func init() { eagerSize = 24 }
+
 func parse(t interface{ Fatalf(string, ...any) }, text string) *Document {
 	doc, err := Parse([]byte(text))
 	if err != nil {

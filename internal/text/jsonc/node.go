@@ -33,9 +33,10 @@ type Node struct {
 	text    string // of a string, decoded
 	line    int
 
-	items         []*Item
-	head          string // comments on the line of the opening bracket
-	tail          string // what precedes the closing bracket
+	unread        *unread
+	items         []*Item // use list, which fills them
+	head          string  // comments on the line of the opening bracket
+	tail          string  // what precedes the closing bracket
 	trailingComma bool
 
 	style  *style // nil until the node is part of a document
@@ -103,8 +104,8 @@ func (n *Node) Strings() ([]string, bool) {
 	if n.Kind() != Array {
 		return nil, false
 	}
-	texts := make([]string, len(n.items))
-	for i, it := range n.items {
+	texts := make([]string, len(n.list()))
+	for i, it := range n.list() {
 		if it.Value.kind != String {
 			return nil, false
 		}
@@ -118,7 +119,7 @@ func (n *Node) Len() int {
 	if n == nil {
 		return 0
 	}
-	return len(n.items)
+	return len(n.list())
 }
 
 // Items are a container's items as written, repeated keys included.
@@ -127,7 +128,7 @@ func (n *Node) Items() []*Item {
 	if n == nil {
 		return nil
 	}
-	return slices.Clone(n.items)
+	return slices.Clone(n.list())
 }
 
 // Members are an object's members as JavaScript reads them: a repeated key
@@ -136,9 +137,9 @@ func (n *Node) Members() []*Item {
 	if n.Kind() != Object {
 		return nil
 	}
-	members := make([]*Item, 0, len(n.items))
-	places := make(map[string]int, len(n.items))
-	for _, it := range n.items {
+	members := make([]*Item, 0, len(n.list()))
+	places := make(map[string]int, len(n.list()))
+	for _, it := range n.list() {
 		if place, seen := places[it.key]; seen {
 			members[place] = it
 			continue
@@ -152,7 +153,7 @@ func (n *Node) Members() []*Item {
 // Member is the last member with that key, or nil.
 func (n *Node) Member(key string) *Item {
 	if n.Kind() == Object {
-		for _, it := range slices.Backward(n.items) {
+		for _, it := range slices.Backward(n.list()) {
 			if it.key == key {
 				return it
 			}
@@ -174,7 +175,7 @@ func (n *Node) Get(keys ...string) *Node {
 }
 
 // Index is the item's position, or -1.
-func (n *Node) Index(it *Item) int { return slices.Index(n.items, it) }
+func (n *Node) Index(it *Item) int { return slices.Index(n.list(), it) }
 
 // JSON is the value as compact, strict JSON; a placeholder becomes a string.
 func (n *Node) JSON() string {
@@ -193,7 +194,7 @@ func (n *Node) writeCompact(out *strings.Builder) {
 	case Array, Object:
 		open, closing := n.brackets()
 		out.WriteString(open)
-		for i, it := range n.items {
+		for i, it := range n.list() {
 			if i > 0 {
 				out.WriteByte(',')
 			}
@@ -223,6 +224,10 @@ func (n *Node) Clone() *Node {
 		return nil
 	}
 	clone := *n
+	if clone.unread = nil; n.isUnread() {
+		clone.unread = &unread{parser: n.unread.parser, value: n.unread.value}
+		return &clone
+	}
 	clone.items = make([]*Item, len(n.items))
 	for i, it := range n.items {
 		item := *it

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -19,6 +21,9 @@ const (
 	MaxSize  = 16 << 20
 	MaxDepth = 128
 )
+
+// eagerSize is a variable for the tests' sake.
+var eagerSize = 2 << 10
 
 // SyntaxError is a document that cannot be read.
 type SyntaxError struct {
@@ -47,6 +52,7 @@ func Parse(data []byte) (*Document, error) {
 	if start := len(p.plain) - len(strings.TrimLeft(p.plain, blanks)); start < len(source) {
 		root := gjson.Parse(p.plain)
 		root.Raw, root.Index = strings.Trim(p.plain, blanks), start
+		p.vet(root)
 		doc.Root = p.value(root, "")
 		doc.before, doc.after = source[:start], source[start+len(root.Raw):]
 	}
@@ -142,7 +148,37 @@ func (p *parser) value(value gjson.Result, indent string) *Node {
 	if value.IsArray() {
 		n.kind = Array
 	}
-	cursor := value.Index + 1
+	if len(value.Raw) > eagerSize {
+		n.unread = &unread{parser: *p, value: value}
+	} else {
+		p.fill(n, value)
+	}
+	return n
+}
+
+// unread is the text of a large container. Its items take some hundred bytes each, so they are made only when asked for.
+type unread struct {
+	parser parser
+	value  gjson.Result
+	once   sync.Once
+	done   atomic.Bool
+}
+
+// list gives a container's items.
+func (n *Node) list() []*Item {
+	if u := n.unread; u != nil {
+		u.once.Do(func() {
+			u.parser.fill(n, u.value)
+			u.done.Store(true)
+		})
+	}
+	return n.items
+}
+
+func (n *Node) isUnread() bool { return n != nil && n.unread != nil && !n.unread.done.Load() }
+
+func (p *parser) fill(n *Node, value gjson.Result) {
+	cursor, end, indent := value.Index+1, value.Index+len(value.Raw), n.indent
 	value.ForEach(func(key, child gjson.Result) bool {
 		it, start := &Item{}, child.Index
 		if n.kind == Object {
@@ -159,14 +195,12 @@ func (p *parser) value(value gjson.Result, indent string) *Node {
 	})
 	n.trailingComma = firstToken(p.source[cursor:end-1]) >= 0
 	n.tail = p.between(n, cursor, end-1)
-	return n
 }
 
 // between gives the previous item, or the opening bracket, its share of the
 // text that follows it, and returns the rest.
 func (p *parser) between(n *Node, from, to int) (rest string) {
 	if len(n.items) == 0 {
-		p.rejectStray(from, to)
 		n.head, rest = splitLine(p.source[from:to])
 		return rest
 	}
@@ -174,10 +208,36 @@ func (p *parser) between(n *Node, from, to int) (rest string) {
 	if comma := firstToken(p.source[from:to]); comma >= 0 {
 		last.gap = p.source[from : from+comma]
 		from += comma + 1
-		p.rejectStray(from, to)
 	}
 	last.trail, rest = splitLine(p.source[from:to])
 	return rest
+}
+
+// vet lets one comma follow each item of a container, and none stand elsewhere.
+func (p *parser) vet(value gjson.Result) {
+	if value.Type != gjson.JSON {
+		return
+	}
+	cursor := value.Index + 1
+	gapTo := func(end int) {
+		if cursor > value.Index+1 {
+			cursor += firstToken(p.source[cursor:end]) + 1
+		}
+		p.rejectStray(cursor, end)
+	}
+	value.ForEach(func(key, child gjson.Result) bool {
+		if key.Type == gjson.String {
+			gapTo(key.Index)
+		} else {
+			gapTo(child.Index)
+		}
+		p.vet(child)
+		cursor = child.Index + len(child.Raw)
+		return true
+	})
+	if end := value.Index + len(value.Raw) - 1; firstToken(p.source[cursor:end]) >= 0 {
+		gapTo(end)
+	}
 }
 
 // rejectStray catches what blanking lets through and the hosts do not, such as {,}.

@@ -98,6 +98,7 @@ func (n *Node) shift(s *style, from, to string) {
 	if from == to {
 		return
 	}
+	n.list()
 	n.indent, n.tail = to+strings.TrimPrefix(n.indent, from), reindent(n.tail, from, to)
 	for _, it := range n.items {
 		it.lead = reindent(it.lead, from, to)

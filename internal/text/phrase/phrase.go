@@ -48,3 +48,11 @@ func List(names []string) string {
 
 // OneLine turns each run of white space, line breaks included, into one space.
 func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// Alike ends a sentence about one file that is true of others too.
+func Alike(others int) string {
+	if others == 0 {
+		return ""
+	}
+	return ", like " + Count(others, "other file")
+}

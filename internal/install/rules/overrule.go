@@ -1,0 +1,157 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/pantheon/pantheon/internal/install/allowlist"
+	"github.com/pantheon/pantheon/internal/install/catalog"
+	"github.com/pantheon/pantheon/internal/install/owned"
+	"github.com/pantheon/pantheon/internal/install/roster"
+	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/permissions"
+)
+
+// overrule makes the agent's file the truth for each of its blocks. It runs before the ceiling
+// is taken, so that a stale rule of ours, as a merge leaves one, never counts as the user's.
+func (e *edit) overrule(agent *roster.Agent, name string, form *opencode.Form) error {
+	targets, err := e.targets(name, form)
+	if err != nil {
+		return err
+	}
+	for _, b := range targets {
+		// A block that is one word becomes the object that it stands for.
+		if b.before.Kind() == jsonc.String {
+			if _, err := b.config.Container(b.form.Kind, b.keys...); err != nil {
+				return err
+			}
+		}
+	}
+	for _, b := range e.existing(name) {
+		e.judge(agent, b)
+	}
+	return nil
+}
+
+func (e *edit) judge(agent *roster.Agent, b *block) {
+	grants, earlier := grantsOf(e.State, agent), e.Lock.Agents[agent.Name]
+	isRuled, own := about(serversOf(grants)), agent.Own.Renamed(permissions.V2.Action)
+	wanted, wantedBefore := wantedRules(b.form, agent.Own, grants), wantedRules(b.form, nil, earlier.Allowlist)
+	known := len(b.was.Own)+len(b.was.Servers)+len(b.was.Theirs) > 0
+	lost := !known && e.wasInstalled(b)
+	// A block that lacks a rule of ours may be another branch's, with rules that its file no longer has.
+	differs := len(permissions.Rules(slices.Concat(b.was.Own, b.was.Servers)).Without(b.rulesIn(b.before))) > 0
+	b.now.Former = formerRules(permissions.Rules(b.was.Former), permissions.Rules(earlier.Own).Renamed(b.form.Spell), agent.Own.Renamed(b.form.Spell))
+	topKnown := slices.ContainsFunc(e.existing(""), func(top *block) bool { return len(top.was.Servers) > 0 })
+	for _, it := range b.node().Items() {
+		rules := b.rulesOf(it)
+		if len(rules) == 0 && b.wroteAction(b.form.Action(it)) {
+			b.node().Remove(it)
+		}
+		for _, rule := range rules {
+			switch {
+			case b.leaving[it]:
+			case it.Line() == 0 && b.reclaimed[it] && isRuled(rule) && !slices.ContainsFunc(b.was.Theirs, rule.Same): // the lock has it among the displaced
+			case !known && !lost || it.Line() == 0 && b.reclaimed[it] || e.wasTheirs(b, rule),
+				isRuled(rule) && !topKnown: // the top-level denies count as the user's, and only this rule lifts them
+				if rule.Effect != permissions.Deny {
+					b.keepTheirs(own, rule, isRuled(rule))
+				}
+			case wanted[bare(rule)] && (lost || !(isRuled(rule) && wantedBefore[bare(rule)]) && e.opens(b, rule)):
+				b.removeRule(it, rule) // ours, from an install that this lock does not know
+			case isRuled(rule) && rule.Effect == permissions.Allow && allowlist.Covers(agent.Allowlist, rule) && !e.lifts(b, rule):
+				b.removeRule(it, rule) // the grant says the same, and obeys a limit that the user sets later
+			case isRuled(rule) || rule.Effect == permissions.Deny:
+			case b.loosensOurs(rule), slices.ContainsFunc(b.was.Former, rule.Same) && e.opens(b, rule), differs && e.lifts(b, rule), !b.fitUnder(own, rule):
+				b.removeRule(it, rule)
+				// If the user meant it, it stays when they write it again.
+				b.now.Former = slices.DeleteFunc(b.now.Former, rule.Same)
+				e.notes.overruled.add(rule, agent.Name, rule.Action)
+			}
+		}
+	}
+}
+
+// keepTheirs leaves the user the whole action when their rule is looser than own.
+func (b *block) keepTheirs(own permissions.Rules, rule permissions.Rule, ruled bool) {
+	b.now.Theirs = append(b.now.Theirs, bare(rule))
+	if _, lowered := (permissions.Rules{rule}).Renamed(permissions.V2.Action).Under(own); len(lowered) > 0 && !ruled {
+		b.ceded = append(b.ceded, rule.Action)
+	}
+}
+
+func bare(rule permissions.Rule) permissions.Rule {
+	rule.Source = permissions.Source{}
+	return rule
+}
+
+// wantedRules are what we would write with no ceiling.
+func wantedRules(form *opencode.Form, own permissions.Rules, grants []permissions.Grant) map[permissions.Rule]bool {
+	rules := own.Renamed(form.Spell)
+	for _, grant := range grants {
+		if rules = append(rules, grant.Rules()...); grant.Server == catalog.Resources && !grant.All {
+			rules = append(rules, grant.Server.ResourceRules()...)
+		}
+	}
+	wanted := map[permissions.Rule]bool{}
+	for _, rule := range rules {
+		wanted[bare(rule)] = true
+	}
+	return wanted
+}
+
+// wasInstalled knows a block that an install wrote by a rule for each of the five, there and at the top level.
+func (e *edit) wasInstalled(b *block) bool {
+	rulesAll := func(rules permissions.Rules) bool {
+		return !slices.ContainsFunc(catalog.Keys(), func(server permissions.Server) bool {
+			return !slices.Contains(e.Choices().Foreign, string(server)) && !slices.ContainsFunc(rules, func(r permissions.Rule) bool { return r.Action == server.Wildcard() })
+		})
+	}
+	return rulesAll(b.staying()) && slices.ContainsFunc(e.existing(""), func(top *block) bool { return rulesAll(top.rulesIn(top.before)) })
+}
+
+// wasTheirs reads an older lock as it was meant: each key that is not ours was left to the user.
+func (e *edit) wasTheirs(b *block, rule permissions.Rule) bool {
+	return slices.ContainsFunc(b.was.Theirs, rule.Same) || e.Settings.Revision == 0 && len(b.was.Servers) > 0 && !b.wroteAction(rule.Action)
+}
+
+// opens reports whether the rule could lift one of the user's. Any other is safer left as theirs.
+func (e *edit) opens(b *block, rule permissions.Rule) bool {
+	return rule.Effect == permissions.Allow || e.lifts(b, rule)
+}
+
+// lifts reports whether the rule is looser than the user's other ones for the block's agent.
+func (e *edit) lifts(b *block, rule permissions.Rule) bool {
+	var limits []permissions.Rules
+	for _, view := range e.unjudged().rules(b.agent(), b.form) {
+		limits = append(limits, view.Without(permissions.Rules{rule}))
+	}
+	_, lowered := under(permissions.Rules{rule}, withIntended(limits, catalog.Keys())...)
+	return len(lowered) > 0
+}
+
+// formerRules adds the allows and asks that the file has just dropped, and keeps the latest few.
+func formerRules(former, before, now permissions.Rules) owned.StoredRules {
+	const most = 20
+	former = slices.DeleteFunc(slices.Concat(former, before.Without(former)).Without(now), func(r permissions.Rule) bool { return r.Effect == permissions.Deny })
+	return owned.StoredRules(former[max(0, len(former)-most):])
+}
+
+func (b *block) wroteAction(action string) bool {
+	return slices.ContainsFunc(b.was.Own, func(r permissions.Rule) bool { return r.Action == action })
+}
+
+func (b *block) loosensOurs(rule permissions.Rule) bool {
+	return slices.ContainsFunc(b.was.Own, func(r permissions.Rule) bool {
+		return r.Action == rule.Action && r.Resource == rule.Resource && rule.Effect.Looser(r.Effect)
+	})
+}
+
+// fitUnder is false for a rule that only loosens own. One that does so in part stays, and own will follow it.
+func (b *block) fitUnder(own permissions.Rules, rule permissions.Rule) bool {
+	rule.Action = permissions.V2.Action(rule.Action)
+	capped, lowered := permissions.Rules{rule}.Under(own)
+	fits := len(capped) > 0 && capped[0].Same(rule)
+	b.ownLast = b.ownLast || fits && len(lowered) > 0
+	return fits
+}
