@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/pantheon/pantheon/internal/codemap"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/terminal"
-	"github.com/pantheon/pantheon/servers/codemap"
 )
 
 func (a *app) codeCommand() *cli.Command {

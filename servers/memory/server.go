@@ -6,10 +6,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/pantheon/pantheon/internal/codemap"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/store/database"
 	"github.com/pantheon/pantheon/internal/store/memories"
-	"github.com/pantheon/pantheon/servers/codemap"
 )
 
 // Server declares the memory server.

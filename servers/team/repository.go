@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/codemap"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/store/memories"
 	"github.com/pantheon/pantheon/internal/sys/git"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/redact"
-	"github.com/pantheon/pantheon/servers/codemap"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/servers/codemap/internal/link"
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
+	"github.com/pantheon/pantheon/internal/codemap/link"
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 )
 
 const (

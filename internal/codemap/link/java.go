@@ -3,7 +3,7 @@ package link
 import (
 	"strings"
 
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 )
 
 // javaUnbound resolves a path whose first name the file neither declares nor imports by name.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 	"github.com/pantheon/pantheon/internal/text/suggest"
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 
 const (

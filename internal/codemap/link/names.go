@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 )
 
 // Looking a name up gives every node that it may mean: `outside` for what the

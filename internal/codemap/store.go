@@ -9,9 +9,9 @@ import (
 
 	"zombiezen.com/go/sqlite"
 
+	"github.com/pantheon/pantheon/internal/codemap/link"
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 	"github.com/pantheon/pantheon/internal/store/database"
-	"github.com/pantheon/pantheon/servers/codemap/internal/link"
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 
 // formatVersion is part of the file's name, so releases with different formats

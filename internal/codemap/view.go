@@ -10,9 +10,9 @@ import (
 
 	"zombiezen.com/go/sqlite"
 
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 	"github.com/pantheon/pantheon/internal/store/database"
 	"github.com/pantheon/pantheon/internal/text/words"
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 
 // view reads the index within one transaction. It keeps its first failure in

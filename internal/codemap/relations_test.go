@@ -19,8 +19,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/pantheon/pantheon/servers/codemap/internal/link"
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
+	"github.com/pantheon/pantheon/internal/codemap/link"
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 )
 
 // relationSamples are small projects. The last file of each lists its relations.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 )
 
 // rustStart resolves the first name of a path; leads says that more names follow.

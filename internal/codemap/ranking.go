@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 	"github.com/pantheon/pantheon/internal/text/words"
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 
 const (

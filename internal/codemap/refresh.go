@@ -17,9 +17,9 @@ import (
 	"github.com/gofrs/flock"
 	"zombiezen.com/go/sqlite"
 
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 	"github.com/pantheon/pantheon/internal/store/database"
 	"github.com/pantheon/pantheon/internal/text/textfile"
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 
 const (

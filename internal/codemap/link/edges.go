@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 )
 
 // Mentions lists the names under which a file's references are looked up from their other end.

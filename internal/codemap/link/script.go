@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 )
 
 // scriptModule finds the file of a TypeScript or JavaScript import.

@@ -6,9 +6,9 @@ import (
 	"path"
 	"strconv"
 
+	"github.com/pantheon/pantheon/internal/codemap/link"
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 	"github.com/pantheon/pantheon/internal/text/redact"
-	"github.com/pantheon/pantheon/servers/codemap/internal/link"
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 
 // Entity is a definition, a file or a Go package. One whose FilePath is

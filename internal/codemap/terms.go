@@ -3,9 +3,9 @@ package codemap
 import (
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/codemap/link"
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 	"github.com/pantheon/pantheon/internal/text/words"
-	"github.com/pantheon/pantheon/servers/codemap/internal/link"
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 
 // The first letter of an indexed term says what part it plays in its file.

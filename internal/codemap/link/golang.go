@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 )
 
 func isGoTest(file string) bool { return strings.HasSuffix(file, "_test.go") }

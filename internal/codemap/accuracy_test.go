@@ -15,9 +15,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pantheon/pantheon/internal/codemap/outline"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/mcp/tooltest"
-	"github.com/pantheon/pantheon/servers/codemap/internal/outline"
 )
 
 // mapOf is the map of any folder, with its index in a scratch cache.
