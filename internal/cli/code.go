@@ -37,9 +37,13 @@ func (a *app) codeCommand() *cli.Command {
 			},
 			{
 				Name: "neighbors", Usage: "show what an entity contains, imports, inherits and calls, and the reverse", ArgsUsage: "ID|NAME|FILE",
-				Description: examples("pantheon code neighbors Server.Close", "pantheon code neighbors --depth 2 src/app.ts"),
-				Flags:       []cli.Flag{&cli.IntFlag{Name: "depth", Value: 1, Usage: "follow `N` steps, up to 3"}},
-				Action:      a.withCodeMap(a.showNeighbors),
+				Description: examples("pantheon code neighbors Server.Close", "pantheon code neighbors --depth 2 src/app.ts", "pantheon code neighbors --relation called_by Cart.add"),
+				Flags: []cli.Flag{
+					&cli.IntFlag{Name: "depth", Value: 1, Usage: "follow `N` steps, up to 3"},
+					&cli.StringFlag{Name: "relation", Usage: "only this `KIND`, such as called_by, possible_callers or contains"},
+					&cli.IntFlag{Name: "offset", Usage: "pass over the first `N`", HideDefault: true},
+				},
+				Action: a.withCodeMap(a.showNeighbors),
 			},
 		},
 	}
@@ -111,7 +115,7 @@ func (a *app) queryCode(ctx context.Context, cmd *cli.Command, m codemap.Map, qu
 }
 
 func (a *app) showNeighbors(ctx context.Context, cmd *cli.Command, m codemap.Map, entity string) error {
-	hood, err := m.Neighbors(ctx, entity, cmd.Int("depth"))
+	hood, err := codemap.Survey(ctx, m, codemap.Question{Entity: entity, Depth: cmd.Int("depth"), Relation: cmd.String("relation"), Offset: cmd.Int("offset")})
 	if err != nil {
 		return err
 	}
@@ -123,18 +127,28 @@ func (a *app) showNeighbors(ctx context.Context, cmd *cli.Command, m codemap.Map
 	for _, e := range hood.Neighbors {
 		entities[e.ID] = e
 	}
-	reverse := map[string]string{"contains": "within", "imports": "imported by", "inherits": "inherited by", "calls": "called by"}
 	reached := map[string]bool{hood.Entity.ID: true}
 	var rows [][]string
 	for _, r := range hood.Relations {
+		for _, id := range []string{r.SourceID, r.TargetID} {
+			if entities[id].ID == "" { // it came before the offset
+				entities[id], reached[id] = codemap.Entity{ID: id, Name: id}, true
+			}
+		}
 		near, far, verb := entities[r.SourceID], entities[r.TargetID], r.Type
 		if !reached[near.ID] || far.ID == hood.Entity.ID && near.ID != far.ID {
-			near, far, verb = far, near, reverse[verb]
+			near, far, verb = far, near, strings.ReplaceAll(codemap.Side(verb, false), "_", " ")
 		}
 		if reached[far.ID] = true; near.ID != hood.Entity.ID {
 			verb = near.Name + " " + verb
 		}
 		rows = append(rows, []string{verb, far.Name, a.codePlace(far), far.ID})
+	}
+	for _, e := range hood.PossibleCallers {
+		rows = append(rows, []string{"possibly called by", e.Name, a.codePlace(e), e.ID})
+	}
+	for _, e := range hood.PossibleCallees {
+		rows = append(rows, []string{"possibly calls", e.Name, a.codePlace(e), e.ID})
 	}
 	if len(rows) == 0 {
 		a.endCode(hood.Note, "No relation is certain; search the text to find other uses.")

@@ -128,6 +128,10 @@ func reference(t *testing.T, root string, language outline.Language, files []str
 		outline.Python: {"python3", "python.py"}, outline.Rust: {"python3", "rust.py"},
 		outline.Java: {"java", "Definitions.java"}, outline.TypeScript: {"node", "typescript.cjs"},
 	}[language]
+	return runReference(t, root, command, files)
+}
+
+func runReference(t *testing.T, root string, command [2]string, files []string) string {
 	script, err := filepath.Abs(filepath.Join("testdata", "reference", command[1]))
 	must(t, err)
 	cmd := exec.CommandContext(t.Context(), command[0], script)

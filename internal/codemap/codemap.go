@@ -130,6 +130,7 @@ func (m Map) ask(ctx context.Context, read func(*view) error) (note string, err 
 			if err != nil {
 				return err
 			}
+			v.gaps = report.gaps
 			return errors.Join(read(v), v.err)
 		})
 	})
@@ -187,6 +188,8 @@ type Report struct {
 	Pending      int      `json:"pending"`
 	ErrorFiles   []string `json:"error_files,omitempty"` // the first few
 	Note         string   `json:"note,omitempty"`
+
+	gaps gaps
 }
 
 func pendingNote(pending int) string {

@@ -1,6 +1,7 @@
 package codemap
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -86,7 +87,8 @@ func TestAnExactNameRanksFirst(t *testing.T) {
 		want(t, query+": "+best.Get("file_path").Str+" "+best.Get("name").Str, query+": "+first)
 	}
 	want(t, p.OK("code_query", `{"query":"server close","type":"Class"}`).Get("result.#.name").Raw, `["Server"]`)
-	want(t, p.OK("code_query", `{"query":"parse","limit":0}`).Get("result.#").Raw, "1")
+	want(t, p.OK("code_query", `{"query":"parse","limit":0}`).Get("result.#").Raw, "4")
+	want(t, p.OK("code_query", `{"query":"parse","limit":-1}`).Get("result.#").Raw, "1")
 }
 
 func TestAnyTextIsAQuery(t *testing.T) {
@@ -157,5 +159,36 @@ func TestNeighborsStopAtTheDepthAndSayWhenTheyAreCut(t *testing.T) {
 		hood := p.OK("code_neighbors", map[string]any{"entity_id": "A", "depth": depth})
 		want(t, hood.Get(`neighbors.#(type=="class")#.name`).Raw, classes)
 	}
-	want(t, p.OK("code_neighbors", `{"entity_id":"many.py"}`).Get("[neighbors.#,note]").Raw, `[100,"Only the nearest 100 neighbors are shown."]`)
+	want(t, p.OK("code_neighbors", `{"entity_id":"many.py"}`).Get("[neighbors.#,note]").Raw,
+		`[100,"Only the nearest 100 neighbors are shown. Go on with offset 100, or choose one relation (contains 101)."]`)
+	want(t, p.OK("code_neighbors", `{"entity_id":"many.py","offset":100}`).Get("[neighbors.#.start_line,note]").Raw, `[[101]]`)
+}
+
+func TestALargeClassComesInSmallPagesThatLoseNothing(t *testing.T) {
+	const methods = 150
+	source := "class Big:\n"
+	for i := range methods {
+		source += fmt.Sprintf("    def method%d(self, first, second):\n        '%s'\n", i, strings.Repeat("Does a thing. ", 20))
+	}
+	p := newProject(t, "big.py", source)
+	c, seen := tooltest.In(t, tool.Server{Name: "memory", Tools: Tools()}, p.Base.Env, tool.Options{Memory: tool.ProjectMemory}), map[string]bool{}
+	for offset, more := 0, true; more; {
+		page := c.OK("code_neighbors", map[string]any{"entity_id": "Big", "relation": "contains", "offset": offset})
+		if len(page.Text) >= 8000 {
+			t.Fatalf("a page has %d bytes", len(page.Text))
+		}
+		for _, name := range page.Get("neighbors.#.name").Array() {
+			seen[name.Str], offset = true, offset+1
+		}
+		more = strings.Contains(page.Text, fmt.Sprint("Go on with offset ", offset, ","))
+	}
+	want(t, fmt.Sprint(len(seen)), fmt.Sprint(methods))
+}
+
+func TestAnAnswerSaysWhatMayHideTheResult(t *testing.T) {
+	p := newProject(t, "Cart.java", "class Cart { void add() {} }", "Main.kt", "fun main() { Cart().add() }", "pay.rb", "def pay; end")
+	want(t, p.OK("code_query", `{"query":"pay"}`).Get("note").Str, "The map does not cover .kt files (1), .rb files (1); search their text.")
+	want(t, p.OK("code_query", `{"query":"Cart"}`).Get("note").Str, "")
+	want(t, p.OK("code_neighbors", `{"entity_id":"Cart.add"}`).Get("note").Str, "Uses other than calls (as a value, type or callback, or by reflection) "+
+		"are not mapped: search the text before you take this for unused. The map does not cover .kt files (1); search their text.")
 }

@@ -38,28 +38,9 @@ type Relation struct {
 
 // Neighbors follows relations both ways, to a depth of 1 to 3, from the entity
 // with an id, or with a name that only one entity has.
-func (m Map) Neighbors(ctx context.Context, idOrName string, depth int) (hood Neighborhood, err error) {
-	if idOrName = strings.TrimSpace(idOrName); idOrName == "" || len(idOrName) > maxQueryBytes {
-		return hood, fmt.Errorf("give an entity's id, as a query shows it, or its name (up to %d bytes)", maxQueryBytes)
-	}
-	if isSource(idOrName) {
-		if file, err := m.scopeOf(idOrName); err == nil {
-			idOrName = file
-		}
-	}
-	note, err := m.ask(ctx, func(v *view) error {
-		w := newWalk(v)
-		start, err := w.find(idOrName)
-		if err == nil {
-			hood = w.from(start, min(max(depth, 1), deepest))
-		}
-		return err
-	})
-	if err != nil && note != "" {
-		err = fmt.Errorf("%w. %s", err, note)
-	}
-	hood.Note = strings.TrimSpace(note + " " + hood.Note)
-	return hood, err
+func (m Map) Neighbors(ctx context.Context, idOrName string, depth int) (Neighborhood, error) {
+	answer, err := Survey(ctx, m, Question{Entity: idOrName, Depth: depth})
+	return answer.Neighborhood, err
 }
 
 type walk struct {
@@ -122,7 +103,7 @@ func (w walk) findByName(name string) (link.Node, error) {
 		}
 	}
 	// A Java class is meant before its constructors.
-	if others := slices.DeleteFunc(slices.Clone(found), isConstructor); len(others) > 0 {
+	if others := slices.DeleteFunc(slices.Clone(found), link.IsConstructor); len(others) > 0 {
 		found = others
 	}
 	if len(found) == 1 {
@@ -137,11 +118,6 @@ func (w walk) findByName(name string) (link.Node, error) {
 		choices = append(choices, fmt.Sprintf("%s (%s, %s:%d)", e.ID, e.Name, e.FilePath, e.StartLine))
 	}
 	return link.Node{}, fmt.Errorf("%d entities are named %q; give the id of one, such as %s", len(found), name, strings.Join(choices, ", "))
-}
-
-func isConstructor(n link.Node) bool {
-	def := n.File.Defs[n.Def]
-	return def.Kind == outline.Method && n.File.Language == outline.Java && def.Short() == n.File.Defs[def.Parent].Short()
 }
 
 // around puts first what is rarest and tells most, since the list may be cut.
@@ -165,27 +141,36 @@ func (w walk) around(n link.Node) []link.Edge {
 	return edges
 }
 
-// from goes breadth first. It does not pass through a stand-in: importing the same library relates nothing.
-func (w walk) from(start link.Node, depth int) Neighborhood {
-	hood := Neighborhood{Entity: w.entity(start), Neighbors: []Entity{}, Relations: []Relation{}, Depth: depth}
+// neighbor is an entity with the start of its doc comment.
+func (w walk) neighbor(n link.Node) Entity {
+	e := w.entity(n)
+	summary, _, _ := strings.Cut(e.Docstring, "\n\n")
+	e.Docstring = fmt.Sprintf("%.*s", neighborDocRunes, summary)
+	return e
+}
+
+// from goes breadth first from the given edges, and reports whether there are more neighbors than most.
+// It does not pass through a stand-in: importing the same library relates nothing.
+func (w walk) from(start link.Node, edges []link.Edge, depth, most int) (hood Neighborhood, more bool) {
+	hood = Neighborhood{Entity: w.entity(start), Neighbors: []Entity{}, Relations: []Relation{}, Depth: depth}
 	ids, related := map[link.Node]string{start: hood.Entity.ID}, map[link.Edge]bool{}
 	level := []link.Node{start}
 	for range depth {
 		var next []link.Node
 		for _, n := range level {
-			for _, edge := range w.around(n) {
+			if n != start {
+				edges = w.around(n)
+			}
+			for _, edge := range edges {
 				other := edge.From
 				if other == n {
 					other = edge.To
 				}
 				if ids[other] == "" {
-					if len(hood.Neighbors) == mostNeighbors {
-						hood.Note = fmt.Sprintf("Only the nearest %d neighbors are shown.", mostNeighbors)
-						return hood
+					if len(hood.Neighbors) == most {
+						return hood, true
 					}
-					e := w.entity(other)
-					summary, _, _ := strings.Cut(e.Docstring, "\n\n")
-					e.Docstring = fmt.Sprintf("%.*s", neighborDocRunes, summary)
+					e := w.neighbor(other)
 					if ids[other], hood.Neighbors = e.ID, append(hood.Neighbors, e); other.File != nil {
 						next = append(next, other)
 					}
@@ -198,5 +183,5 @@ func (w walk) from(start link.Node, depth int) Neighborhood {
 		}
 		level = next
 	}
-	return hood
+	return hood, false
 }

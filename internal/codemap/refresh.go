@@ -101,6 +101,7 @@ func (r refresh) compare(files []string, known map[string]record, report *Report
 		language, supported := outline.LanguageOf(name)
 		if !supported {
 			report.Unsupported++
+			report.gaps.addUnsupported(name)
 			continue
 		}
 		// Links are left out: what one names inside the project is indexed under its own path.
@@ -127,6 +128,7 @@ func (r refresh) compare(files []string, known map[string]record, report *Report
 }
 
 func (report *Report) count(file record, parsed bool) {
+	report.gaps.addRead(file)
 	switch {
 	case file.state == faulty:
 		report.Errors++

@@ -26,7 +26,7 @@ import (
 // relationSamples are small projects. The last file of each lists its relations.
 func relationSamples(t *testing.T) map[string]*txtar.Archive {
 	archives := map[string]*txtar.Archive{}
-	for _, language := range []string{"go", "python", "typescript", "rust", "java"} {
+	for _, language := range []string{"go", "python", "typescript", "rust", "java", "calls", "workspace"} {
 		archive, err := txtar.ParseFile(filepath.Join("testdata", "relations", language+".txtar"))
 		must(t, err)
 		archives[language] = archive
@@ -35,8 +35,8 @@ func relationSamples(t *testing.T) map[string]*txtar.Archive {
 }
 
 // everything asks about each entity by its id, and about each that those lead to.
-func everything(t *testing.T, m Map) map[string]Neighborhood {
-	hoods := map[string]Neighborhood{}
+func everything(t *testing.T, m Map) map[string]Answer {
+	hoods := map[string]Answer{}
 	_, err := m.ask(t.Context(), func(v *view) error {
 		var queue []string
 		for _, file := range v.paths {
@@ -53,7 +53,7 @@ func everything(t *testing.T, m Map) map[string]Neighborhood {
 			if err != nil {
 				return err
 			}
-			hoods[queue[0]] = w.from(start, 1)
+			hoods[queue[0]] = w.survey(start, Question{Depth: 1})
 			for _, e := range hoods[queue[0]].Neighbors {
 				queue = append(queue, e.ID)
 			}
@@ -79,7 +79,15 @@ func TestRelationsLeadToTheRealDefinitionFromBothEnds(t *testing.T) {
 				}
 				return e.FilePath + ":" + e.Name
 			}
-			for _, hood := range hoods {
+			for id, hood := range hoods {
+				for _, caller := range hood.PossibleCallers {
+					ends[fmt.Sprintln(spell(caller.ID), "may call", spell(id))] = 2
+				}
+				for _, callee := range hood.PossibleCallees {
+					if !slices.ContainsFunc(hoods[callee.ID].PossibleCallers, func(e Entity) bool { return e.ID == id }) {
+						t.Errorf("only %s knows that it may call %s", spell(id), spell(callee.ID))
+					}
+				}
 				for _, r := range hood.Relations {
 					// What a file holds is the outline's business.
 					if r.Type == "contains" && hoods[r.SourceID].Entity.Type == "module" {

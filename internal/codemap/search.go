@@ -10,6 +10,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/codemap/outline"
 	"github.com/pantheon/pantheon/internal/text/suggest"
+	"github.com/pantheon/pantheon/internal/text/words"
 )
 
 const (
@@ -30,11 +31,16 @@ func (m Map) Query(ctx context.Context, query, kind string, limit int) (entities
 	if query = strings.TrimSpace(query); query == "" {
 		return entities, "", nil
 	}
+	unread := ""
 	note, err = m.ask(ctx, func(v *view) error {
 		entities = search(v, query, outline.Kind(kind), min(max(limit, 1), mostResults))
+		// A name that was not found may be defined where the map does not look.
+		if len(entities) == 0 || !strings.Contains(query, " ") && !strings.HasSuffix(words.Squash(entities[0].Name), words.Squash(query)) {
+			unread = v.gaps.note("")
+		}
 		return nil
 	})
-	return entities, note, err
+	return entities, strings.TrimSpace(note + " " + unread), err
 }
 
 // searchableKinds leaves out Go packages, which are reached from their files.

@@ -16,7 +16,7 @@ import (
 
 // formatVersion is part of the file's name, so releases with different formats
 // share a cache folder in peace. Raise it whenever the same source gives another outline.
-const formatVersion = 4
+const formatVersion = 5
 
 // A row per file, not per definition, is what makes indexing quick: terms and
 // entity_ids only say which outlines are worth opening.

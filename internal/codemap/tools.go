@@ -3,6 +3,7 @@ package codemap
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/pantheon/pantheon/internal/mcp/tool"
@@ -25,6 +26,8 @@ type queryArgs struct {
 type neighborsArgs struct {
 	EntityID string `json:"entity_id" required:"true" desc:"An id from code_query; or a file's path, or a name that only one entity has."`
 	Depth    int    `json:"depth" default:"1" desc:"How many steps to follow, 1 to 3."`
+	Relation string `json:"relation" desc:"Only one of contains, within, calls, called_by, possible_callers, possible_callees, inherits, inherited_by, imports, imported_by."`
+	Offset   int    `json:"offset" min:"0" desc:"Pass over this many, as a note told you."`
 }
 
 // Tools declares code_index, code_query and code_neighbors, which the memory server offers.
@@ -37,12 +40,12 @@ func Tools() []tool.Tool {
 		tool.New(tool.Spec{
 			Name: "code_query", Scope: tool.Read, Hints: tool.Reads(),
 			Description: "Find definitions by name or words, with file, lines, signature and doc comment. " +
-				"Covers Go, Python, TypeScript, JavaScript, Rust and Java, as the files are now.",
+				"Covers Go, Python, TypeScript, JavaScript (also in Vue and Svelte), Rust and Java, as the files are now.",
 		}, codeQuery),
 		tool.New(tool.Spec{
 			Name: "code_neighbors", Scope: tool.Read, Hints: tool.Reads(),
-			Description: "Show what an entity contains, imports, inherits from and (in Go) calls, and what does so to it. " +
-				"Doubtful relations are left out, so a missing one does not prove that code is unused.",
+			Description: "Show what an entity contains, imports, inherits from and calls, and what does so to it. " +
+				"Calls that match only by name are listed apart as possible. A missing relation does not prove that code is unused.",
 		}, codeNeighbors),
 	}
 }
@@ -72,14 +75,19 @@ func codeQuery(ctx context.Context, call *tool.Call, args queryArgs) (tool.Resul
 		return tool.Result{}, err
 	}
 	entities, note, err := m.Query(ctx, args.Query, args.Type, args.Limit)
-	return tool.List(entities).WithNote(note), err
+	cut := ""
+	for found := len(entities); !call.Fits(tool.List(entities)); {
+		entities = entities[:len(entities)-1]
+		cut = fmt.Sprintf(" Only the first %d of %d fit; narrow the query, or give a type.", len(entities), found)
+	}
+	return tool.List(entities).WithNote(strings.TrimSpace(note + cut)), err
 }
 
 func codeNeighbors(ctx context.Context, call *tool.Call, args neighborsArgs) (tool.Result, error) {
-	var hood Neighborhood
+	var hood Answer
 	m, err := For(call)
 	if err == nil {
-		hood, err = m.Neighbors(ctx, args.EntityID, args.Depth)
+		hood, err = Survey(ctx, m, Question{args.EntityID, args.Depth, args.Relation, args.Offset, call.Options.Memory != ""})
 	}
 	if err == nil {
 		return tool.Object(hood), nil

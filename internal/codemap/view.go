@@ -22,6 +22,7 @@ type view struct {
 	paths  []string // of the files that have an outline, sorted
 	pathOf map[int64]string
 	found  map[string][]string
+	gaps   gaps
 	err    error
 }
 

@@ -119,9 +119,11 @@ func (g *Graph) namesOf(n Node) []string {
 		return []string{path.Base(dir)}
 	case n.Def == 0:
 		return nil
+	case IsConstructor(n):
+		return append(g.namesOf(Node{File: n.File, Def: n.def().Parent}), n.def().Short())
 	}
 	names := []string{n.def().Short()}
-	for i := 0; i < len(names) && n.File.Language != outline.Go; i++ {
+	for i := 0; i < len(names) && n.File.Language != outline.Go && n.def().Kind != outline.Method; i++ {
 		for _, file := range g.project.Mentioning(names[i]) {
 			f := g.File(file)
 			for _, imported := range f.Imports {
@@ -159,15 +161,21 @@ func (g *Graph) importEdges(f *File, imported outline.Import) (edges []Edge) {
 // overloadsAsOne keeps the last of a TypeScript function's signatures, which has the body.
 func overloadsAsOne(nodes []Node) []Node {
 	for _, n := range nodes {
-		if n.def().Kind != outline.Function || n.File != nodes[0].File || n.File.Language != outline.TypeScript {
+		if !n.def().Kind.IsFunction() || n.File != nodes[0].File || n.def().Name != nodes[0].def().Name || n.File.Language != outline.TypeScript {
 			return nodes
 		}
 	}
 	return nodes[max(0, len(nodes)-1):]
 }
 
-func (g *Graph) refEdges(f *File, ref outline.Ref) []Edge {
+func (g *Graph) refEdges(f *File, ref outline.Ref) (edges []Edge) {
 	from, scope := Node{File: f, Def: ref.From}, f.Defs[ref.From].Parent
+	if ref.Relation == outline.Calls {
+		for _, to := range g.callee(f, ref).certain {
+			edges = append(edges, Edge{from, to, ref.Relation})
+		}
+		return edges
+	}
 	if ref.Subject != "" {
 		scope = ref.From
 		subject, certain := only(g.types(f, scope, ref.Subject))
@@ -189,8 +197,7 @@ func (g *Graph) refEdges(f *File, ref outline.Ref) []Edge {
 		return []Edge{{from, Node{Def: OutsideType, Name: ref.Path}, ref.Relation}}
 	case ref.Relation == outline.Contains && kind != "":
 		return []Edge{{to, from, ref.Relation}}
-	case ref.Relation == outline.Inherits && kind != "",
-		ref.Relation == outline.Calls && (kind == outline.Function || kind == outline.Method):
+	case ref.Relation == outline.Inherits && kind != "":
 		return []Edge{{from, to, ref.Relation}}
 	}
 	return nil

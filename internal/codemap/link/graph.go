@@ -1,6 +1,7 @@
 // Package link ties the references in outlines to their definitions. It does
 // so on demand and stores nothing, so an edge never outlives either of its
-// ends. A reference with more than one possible meaning gets no edge.
+// ends. A reference with more than one possible meaning gets no edge, though
+// a call of that kind is offered as possible.
 package link
 
 import (
@@ -58,14 +59,16 @@ type Edge struct {
 
 // Graph answers for one unchanging view of a project. It is not for concurrent use.
 type Graph struct {
-	project    Project
-	paths      []string
-	folders    map[string][]string
-	files      map[string]*File
-	bindings   map[binding][]Node
-	packages   map[string]Node
-	goFileSets map[goFileSet][]*File
-	depth      int
+	project     Project
+	paths       []string
+	folders     map[string][]string
+	files       map[string]*File
+	bindings    map[binding][]Node
+	packages    map[string]Node
+	goFileSets  map[goFileSet][]*File
+	values      map[binding]value
+	npmPackages map[string][]*File
+	depth       int
 }
 
 // New returns the graph of a project.
@@ -73,6 +76,7 @@ func New(project Project) *Graph {
 	g := &Graph{
 		project: project, paths: project.Paths(), folders: map[string][]string{},
 		files: map[string]*File{}, bindings: map[binding][]Node{}, packages: map[string]Node{}, goFileSets: map[goFileSet][]*File{},
+		values: map[binding]value{},
 	}
 	for _, file := range g.paths {
 		g.folders[path.Dir(file)] = append(g.folders[path.Dir(file)], file)

@@ -9,9 +9,17 @@ import (
 
 // scriptModule finds the file of a TypeScript or JavaScript import.
 func (g *Graph) scriptModule(f *File, specifier string) []Node {
+	key := binding{file: f, scoped: scoped{-1, specifier}}
+	if _, known := g.bindings[key]; !known {
+		g.bindings[key] = g.findScript(f, specifier)
+	}
+	return g.bindings[key]
+}
+
+func (g *Graph) findScript(f *File, specifier string) []Node {
 	candidates := []string{path.Join(path.Dir(f.Path), specifier)}
 	if first, _, _ := strings.Cut(specifier, "/"); first != "." && first != ".." {
-		candidates = g.scriptAliases(f, specifier)
+		candidates = append(g.scriptAliases(f, specifier), g.packageCandidates(f, specifier)...)
 	} else if last := path.Base(specifier); last == "." || last == ".." || strings.HasSuffix(specifier, "/") {
 		candidates[0] = path.Join(candidates[0], "index")
 	}
@@ -37,9 +45,11 @@ func scriptFiles(importer *File, name string) (files []string) {
 		return append(files, stem+typed, stem+".d"+typed, name)
 	case ".ts", ".tsx", ".mts", ".cts":
 		return []string{name}
+	case ".vue", ".svelte":
+		files = append(files, name)
 	}
 	for _, stem := range []string{name, path.Join(name, "index")} {
-		files = append(files, stem+".ts", stem+".tsx", stem+".d.ts", stem+".js", stem+".jsx")
+		files = append(files, stem+".ts", stem+".tsx", stem+".d.ts", stem+".js", stem+".jsx", stem+".vue")
 	}
 	return files
 }
@@ -67,22 +77,8 @@ func (g *Graph) scriptAliases(f *File, specifier string) (candidates []string) {
 	if settings.baseURL != "" {
 		settings.pathsDir = settings.baseURL
 	}
-	longest := -1
-	for _, alias := range settings.paths {
-		prefix, suffix, wild := strings.Cut(alias.Local, "*")
-		middle, starts := strings.CutPrefix(specifier, prefix)
-		middle, ends := strings.CutSuffix(middle, suffix)
-		length := len(prefix)
-		if !wild {
-			length++ // an exact pattern wins
-		}
-		if !starts || !ends || !wild && middle != "" || length < longest {
-			continue
-		}
-		if length > longest {
-			longest, candidates = length, nil
-		}
-		candidates = append(candidates, path.Join(settings.pathsDir, strings.Replace(alias.Module, "*", middle, 1)))
+	for _, target := range matchAliases(settings.paths, specifier) {
+		candidates = append(candidates, path.Join(settings.pathsDir, target))
 	}
 	if settings.baseURL != "" {
 		candidates = append(candidates, path.Join(settings.baseURL, specifier))
@@ -110,4 +106,26 @@ func (g *Graph) readScriptSettings(name string, settings *scriptSettings, read m
 	if paths != nil {
 		settings.paths, settings.pathsDir = paths, path.Dir(name)
 	}
+}
+
+// matchAliases returns the targets of the pattern that fits a specifier best, with * filled in.
+func matchAliases(aliases []outline.Import, specifier string) (targets []string) {
+	longest := -1
+	for _, alias := range aliases {
+		prefix, suffix, wild := strings.Cut(alias.Local, "*")
+		middle, starts := strings.CutPrefix(specifier, prefix)
+		middle, ends := strings.CutSuffix(middle, suffix)
+		length := len(prefix)
+		if !wild {
+			length++ // an exact pattern wins
+		}
+		if !starts || !ends || !wild && middle != "" || length < longest {
+			continue
+		}
+		if length > longest {
+			longest, targets = length, nil
+		}
+		targets = append(targets, strings.Replace(alias.Module, "*", middle, 1))
+	}
+	return targets
 }

@@ -1,6 +1,7 @@
 package outline
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"slices"
@@ -8,7 +9,7 @@ import (
 
 // goBody finds the calls in one definition. It spells each callee as a path
 // from a package-level name, so s.store.Get() with s a *Server becomes
-// Server.store.Get; a callee that cannot be spelt so is left out.
+// Server.store.Get; a method that cannot be spelt so becomes ?.Get.
 type goBody struct {
 	out    *File
 	def    int
@@ -242,7 +243,7 @@ func (b *goBody) call(callee ast.Expr) {
 			b.refer(Calls, c.Name)
 		}
 	case *ast.SelectorExpr:
-		b.refer(Calls, b.valuePath(c))
+		b.refer(Calls, cmp.Or(b.valuePath(c), extend(Unknown, c.Sel.Name)))
 	}
 }
 

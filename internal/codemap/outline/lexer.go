@@ -13,6 +13,7 @@ const (
 	word
 	literal // a number, string, template, regular expression or JSX element
 	punctuation
+	element // the name in a JSX tag; among embedded tokens only
 )
 
 type lexeme struct {
@@ -23,19 +24,22 @@ type lexeme struct {
 }
 
 type dialect struct {
-	language Language
-	jsx      bool
+	language  Language
+	jsx       bool
+	component bool // of Vue or Svelte
 }
 
 // lexer cuts text into tokens, so that nothing in a string or comment is taken for code.
 type lexer struct {
 	dialect
-	src     string
-	pos     int
-	tokens  []lexeme
-	depth   int // of code nested in templates and JSX
-	retries int // bytes that may still be read twice after a wrong guess
-	broken  bool
+	src      string
+	pos      int
+	tokens   []lexeme
+	embedded []lexeme // the code inside literals, in no order
+	inField  bool     // it reads the code in an f-string
+	depth    int      // of code nested in templates and JSX
+	retries  int      // bytes that may still be read twice after a wrong guess
+	broken   bool
 }
 
 func (l *lexer) peek(ahead int) byte {

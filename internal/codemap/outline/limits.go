@@ -38,6 +38,9 @@ func (f *File) keepWithinLimits(recovered any) {
 func (f *File) size() (bytes int) {
 	for _, def := range f.Defs {
 		bytes += len(def.Name) + len(def.Signature) + len(def.Doc) + len(def.Yields)
+		for _, parameter := range def.Takes {
+			bytes += len(parameter)
+		}
 		for _, field := range def.Fields {
 			bytes += len(field.Name) + len(field.Type)
 		}

@@ -1,6 +1,7 @@
 package outline
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 )
@@ -37,21 +38,22 @@ func (l *lexer) skipString(formatted bool) {
 
 // skipField passes {expression:format} in a Python f-string, whose expression may reuse the quote.
 func (l *lexer) skipField() bool {
-	open, inFormat := 0, false
+	open, inFormat, start, end := 0, false, l.pos, 0
 	for l.pos < len(l.src) {
 		switch c := l.src[l.pos]; {
 		case c == '{', !inFormat && (c == '(' || c == '['):
 			open++
 		case c == '}', !inFormat && (c == ')' || c == ']'):
 			if open--; open == 0 {
+				l.embedField(start, cmp.Or(end, l.pos), l.pos)
 				l.pos++
 				return true
 			}
 		case c == '#' && !inFormat:
 			l.skipLine()
 			continue
-		case c == ':' && open == 1:
-			inFormat = true
+		case c == ':' && open == 1 && !inFormat:
+			inFormat, end = true, l.pos
 		case !inFormat && (c == '"' || c == '\''):
 			l.skipString(l.src[l.pos-1]|0x20 == 'f')
 			continue
@@ -61,18 +63,28 @@ func (l *lexer) skipField() bool {
 	return false
 }
 
+// embedField keeps the tokens of an f-string's expression, if it may call something.
+func (l *lexer) embedField(brace, end, closer int) {
+	if l.inField || !strings.Contains(l.src[brace:end], "(") {
+		return
+	}
+	field := lexer{dialect: l.dialect, src: l.src[:end], pos: brace, retries: end - brace, inField: true}
+	field.run(false)
+	l.embedded = append(append(l.embedded, field.tokens...), lexeme{start: int32(closer), end: int32(closer + 1), kind: punctuation})
+}
+
 // attempt reads on a guess, and takes it back when it was wrong.
 func (l *lexer) attempt(skip func() bool) bool {
 	if l.retries < 0 || l.depth == maxNesting {
 		return false
 	}
-	start, broken := l.pos, l.broken
+	start, broken, embedded := l.pos, l.broken, len(l.embedded)
 	l.depth++
 	ok := skip()
 	l.depth--
 	if !ok {
 		l.retries -= l.pos - start
-		l.pos, l.broken = start, broken
+		l.pos, l.broken, l.embedded = start, broken, l.embedded[:embedded]
 	}
 	return ok
 }
@@ -131,10 +143,14 @@ func (l *lexer) skipCode() {
 		l.broken = true
 		return
 	}
-	kept := len(l.tokens)
+	kept, brace := len(l.tokens), int32(l.pos-1)
 	l.depth++
 	l.run(true)
 	l.depth--
+	if l.src[l.pos-1] == '}' {
+		l.embedded = append(append(l.embedded, l.tokens[kept:]...),
+			lexeme{start: brace, end: brace + 1, kind: punctuation}, lexeme{start: int32(l.pos - 1), end: int32(l.pos), kind: punctuation})
+	}
 	l.tokens = l.tokens[:kept]
 }
 
@@ -230,6 +246,8 @@ func (l *lexer) skipTag() (change int, ok bool) {
 	if l.at("/") {
 		change = -1
 		l.pos++
+	} else if name := len(l.src) - len(strings.TrimLeftFunc(l.src[l.pos:], func(r rune) bool { return r == '.' || r < utf8.RuneSelf && isWordByte(byte(r)) })); name > l.pos {
+		l.embedded = append(l.embedded, lexeme{start: int32(l.pos), end: int32(name), kind: element})
 	}
 	typeArguments := 0
 	for l.skipTrivia(); l.pos < len(l.src); l.skipTrivia() {

@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/goccy/go-yaml"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/jsonc"
@@ -17,7 +18,13 @@ const (
 	BaseURL = " baseUrl"
 )
 
-// parseManifest reads go.mod, Cargo.toml or tsconfig.json for how imports are spelt.
+// The Locals under which a package.json's are. Every other import is an entry of its "exports" or "imports".
+const (
+	Workspace = " workspace" // a pattern of folders, also from pnpm-workspace.yaml
+	Main      = " main"
+)
+
+// parseManifest reads go.mod, Cargo.toml, package.json, pnpm-workspace.yaml or tsconfig.json for how imports are spelt.
 func parseManifest(name, text string) *File {
 	out := &File{}
 	switch path.Ext(strings.ToLower(name)) {
@@ -35,6 +42,12 @@ func parseManifest(name, text string) *File {
 				out.Package = cargo.Lib.Name
 			}
 		}
+	case ".yaml":
+		var pnpm struct{ Packages []string }
+		out.Broken = len(text) > maxWorkspaceBytes || yaml.Unmarshal([]byte(text), &pnpm) != nil
+		for _, pattern := range pnpm.Packages {
+			out.Imports = append(out.Imports, Import{Local: Workspace, Module: pattern})
+		}
 	default:
 		plain := jsonc.ToJSON([]byte(text))
 		config := gjson.ParseBytes(plain)
@@ -44,6 +57,10 @@ func parseManifest(name, text string) *File {
 				out.Imports = append(out.Imports, Import{Local: local, Module: module.String()})
 			}
 		}
+		if strings.EqualFold(name, "package.json") {
+			readPackage(out, config)
+			break
+		}
 		add(Extends, config.Get("extends"))
 		add(BaseURL, config.Get("compilerOptions.baseUrl"))
 		config.Get("compilerOptions.paths").ForEach(func(pattern, targets gjson.Result) bool {
@@ -52,4 +69,35 @@ func parseManifest(name, text string) *File {
 		})
 	}
 	return out
+}
+
+// maxWorkspaceBytes bounds what the YAML parser is given.
+const maxWorkspaceBytes = 64 << 10
+
+func readPackage(out *File, config gjson.Result) {
+	out.Package = config.Get("name").String()
+	// Under conditions such as "import" and "types", any target will do: they are builds of one source.
+	var add func(local string, targets gjson.Result, depth int)
+	add = func(local string, targets gjson.Result, depth int) {
+		if targets.Type == gjson.String {
+			out.Imports = append(out.Imports, Import{Local: local, Module: targets.Str})
+		} else if targets.Type == gjson.JSON && depth > 0 {
+			targets.ForEach(func(key, target gjson.Result) bool {
+				if strings.HasPrefix(key.Str, ".") || strings.HasPrefix(key.Str, "#") {
+					add(key.Str, target, depth-1)
+				} else {
+					add(local, target, depth-1)
+				}
+				return true
+			})
+		}
+	}
+	for _, field := range [][2]string{
+		{Workspace, "workspaces.packages"}, {".", "exports"}, {"#", "imports"}, {Main, "source"}, {Main, "module"}, {Main, "main"}, {Main, "types"},
+	} {
+		add(field[0], config.Get(field[1]), 5)
+	}
+	if workspaces := config.Get("workspaces"); workspaces.IsArray() {
+		add(Workspace, workspaces, 1)
+	}
 }

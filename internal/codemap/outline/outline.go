@@ -52,6 +52,9 @@ func (k Kind) IsType() bool {
 	return k == Class || k == Struct || k == Interface || k == Trait || k == Enum || k == Type
 }
 
+// IsFunction reports a function or method.
+func (k Kind) IsFunction() bool { return k == Function || k == Method }
+
 // File is the outline of one file.
 type File struct {
 	Package string // as declared in Go and Java; the module or crate that a manifest names
@@ -70,15 +73,16 @@ type Def struct {
 	Doc        string
 	Parent     int // the definition that it is written in
 
-	// Go only, to follow a chain such as server.store.Get().Close().
-	Yields string  // the type of a variable, of a function's first result, or that an alias stands for
-	Fields []Field // of a struct; of an interface, those that it embeds
+	// To follow a chain such as server.store.Get().Close().
+	Yields string   // the type of a variable, of a function's first result, or that an alias stands for
+	Fields []Field  // of a struct or class; of a Go interface, those that it embeds
+	Takes  []string // Java: the parameters' types, to tell overloads apart
 }
 
 // Short is the name without its owners.
 func (d Def) Short() string { return Last(d.Name) }
 
-// Field is a member of a Go struct.
+// Field is a member of a type that holds a value.
 type Field struct {
 	Name, Type string
 	Embedded   bool
@@ -96,8 +100,28 @@ type Import struct {
 // Star is the Local of an import that brings in every name.
 const Star = "*"
 
-// Call is the step of a path that stands for calling what precedes it.
-const Call = "()"
+// The steps of a path that are no names.
+const (
+	Unknown  = "?"  // first: a value whose type is not evident
+	Call     = "()" // what calling gives
+	Instance = "{}" // a value of the type
+	Super    = "^"  // its supertypes
+	Wrap     = "<"  // Rust: in an Option or Result
+	Unwrap   = ">"  // and out of it
+)
+
+// Variadic ends the type of a parameter that takes any number of arguments.
+const Variadic = "*"
+
+// Form is how a call is written.
+type Form uint8
+
+// The forms.
+const (
+	Plain     Form = iota
+	Construct      // with new
+	Expand         // a macro
+)
 
 // Relation is how one definition bears on another.
 type Relation string
@@ -112,10 +136,12 @@ const (
 
 // Ref is a mention of something that may be defined anywhere.
 type Ref struct {
-	From     int
-	Relation Relation // with Contains, it is Path that contains From
-	Path     string   // dotted
-	Subject  string   // Rust: the type in `impl Path for Subject`; From is then only the scope
+	From      int
+	Relation  Relation // with Contains, it is Path that contains From
+	Path      string   // dotted
+	Subject   string   // Rust: the type in `impl Path for Subject`; From is then only the scope
+	Form      Form
+	Arguments int // Java: one more than a call has; 0 when that is not known
 }
 
 // Last is the final step of a dotted path.
@@ -129,16 +155,16 @@ func LanguageOf(file string) (Language, bool) {
 		return Go, true
 	case ".py", ".pyi":
 		return Python, true
-	case ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs":
+	case ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".vue", ".svelte":
 		return TypeScript, !strings.HasSuffix(name, ".min.js")
 	case ".rs":
 		return Rust, true
 	case ".java":
 		return Java, true
 	case ".json":
-		return Manifest, strings.HasPrefix(name, "tsconfig") || name == "jsconfig.json"
+		return Manifest, strings.HasPrefix(name, "tsconfig") || name == "jsconfig.json" || name == "package.json"
 	}
-	return Manifest, name == "go.mod" || name == "cargo.toml"
+	return Manifest, name == "go.mod" || name == "cargo.toml" || name == "pnpm-workspace.yaml"
 }
 
 // Parse outlines the text of a file for which LanguageOf gives a language.
@@ -154,14 +180,25 @@ func Parse(file, text string) (out *File) {
 	case Go:
 		parseGo(out, text)
 	case Python:
-		parsePython(newReader(out, text, dialect{language: Python}))
+		r := newReader(out, text, dialect{language: Python})
+		parsePython(r)
+		readCalls(r, func(c *callReader) callSyntax { return pythonCalls{c} })
 	case TypeScript:
-		jsx := !strings.HasSuffix(strings.ToLower(file), "ts")
-		parseScript(newReader(out, text, dialect{language: TypeScript, jsx: jsx}))
+		d := dialect{language: TypeScript, jsx: !strings.HasSuffix(strings.ToLower(file), "ts"), component: IsComponent(file)}
+		if d.component {
+			text, d.jsx = scriptsOf(text)
+		}
+		r := newReader(out, text, d)
+		parseScript(r)
+		readCalls(r, newScriptCalls)
 	case Rust:
-		parseRust(newReader(out, text, dialect{language: Rust}))
+		r := newReader(out, text, dialect{language: Rust})
+		parseRust(r)
+		readCalls(r, func(c *callReader) callSyntax { return rustCalls{c} })
 	case Java:
-		parseJava(newReader(out, text, dialect{language: Java}))
+		r := newReader(out, text, dialect{language: Java})
+		parseJava(r)
+		readCalls(r, func(c *callReader) callSyntax { return javaCalls{c} })
 	case Manifest:
 		return parseManifest(path.Base(file), text)
 	}

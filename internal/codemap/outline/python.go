@@ -18,7 +18,7 @@ func parsePython(r *reader) {
 		indent := p.indent(i)
 		for len(open) > 0 && open[len(open)-1].indent >= indent {
 			if def := open[len(open)-1].def; def != 0 {
-				p.out.Defs[def].End = p.endLine(i)
+				p.out.Defs[def].End, p.spans[def].end = p.endLine(i), p.endOffset(i)
 			}
 			open = open[:len(open)-1]
 		}

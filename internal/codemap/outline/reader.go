@@ -12,17 +12,23 @@ type reader struct {
 	src      string
 	dialect  dialect
 	tokens   []lexeme
+	embedded []lexeme
+	spans    []span         // of each definition
+	bases    map[int]string // the class that a class extends; for a Rust item, the type of its impl block
 	newlines []int32
 	depth    int
 	effort   int // what is left to spend
 }
+
+// span is in bytes.
+type span struct{ start, end int32 }
 
 func newReader(out *File, text string, d dialect) *reader {
 	l := lexer{dialect: d, src: text, retries: 8 * len(text), tokens: make([]lexeme, 0, len(text)/6)}
 	l.run(false)
 	l.matchBrackets()
 	out.Broken = l.broken
-	r := &reader{out: out, src: text, dialect: d, tokens: l.tokens, effort: effortPerByte*len(text) + 1<<16}
+	r := &reader{out: out, src: text, dialect: d, tokens: l.tokens, embedded: l.embedded, spans: []span{{}}, bases: map[int]string{}, effort: effortPerByte*len(text) + 1<<16}
 	for i := range len(text) {
 		if text[i] == '\n' {
 			r.newlines = append(r.newlines, int32(i))
@@ -97,9 +103,9 @@ func (r *reader) lineAt(offset int32) int {
 }
 
 // endLine is the line on which the token before end stops.
-func (r *reader) endLine(end int) int {
-	return r.lineAt(r.token(min(end, len(r.tokens))-1).end - 1)
-}
+func (r *reader) endLine(end int) int { return r.lineAt(r.endOffset(end) - 1) }
+
+func (r *reader) endOffset(end int) int32 { return r.token(min(end, len(r.tokens)) - 1).end }
 
 // signature spells tokens on one line, without their comments.
 func (r *reader) signature(from, to int) string {
@@ -129,6 +135,7 @@ func (r *reader) define(def Def, start, end int) int {
 	def.Start = r.lineAt(r.token(start).start)
 	def.End = max(def.Start, r.endLine(end))
 	r.out.Defs = append(r.out.Defs, def)
+	r.spans = append(r.spans, span{r.token(start).start, r.endOffset(end)})
 	return len(r.out.Defs) - 1
 }
 
@@ -157,7 +164,9 @@ func (r *reader) supertypes(def, from, to int) {
 		path, after := r.path(r.skipAnnotations(i), ".")
 		// A base that is computed, as in mixin(Base), is not what it names.
 		if after = r.skip(after, "<"); (after >= to || r.is(after, ",", "extends", "implements")) && !r.is(i, "extends", "implements") {
-			r.refer(def, Inherits, path)
+			if r.refer(def, Inherits, path); i == from && r.is(from-1, "extends") {
+				r.bases[def] = path
+			}
 		}
 	}
 }

@@ -97,6 +97,7 @@ func (r rust) item(start, end int, in rustScope) int {
 	}
 	index := r.define(def, head, r.next(body))
 	r.refer(index, Contains, in.path)
+	r.bases[index] = in.path
 	if def.Kind == Trait {
 		r.supertraits(index, r.skip(keyword+2, "<"), r.find(keyword, body, "where"))
 	}

@@ -256,6 +256,8 @@ func (s script) objectMethods(st statement, brace int) {
 		}
 		if isFunction {
 			s.declare(st, Def{Name: name, Kind: kind, Signature: s.signature(st.start, body)}, brace)
+		} else if s.dialect.component && st.parent == 0 && (name == "methods" || name == "computed") && s.is(after, ":") {
+			s.nested(func() { s.objectMethods(statement{end: brace}, after+1) })
 		}
 	}
 }

@@ -96,6 +96,8 @@ func (s script) defaultExport(st statement, value, stop int) {
 		s.declare(st, Def{Name: "default", Kind: Function, Signature: s.signature(value, body)}, stop)
 	case s.is(value, "{"):
 		s.objectMethods(statement{parent: st.parent, end: stop}, value)
+	case s.dialect.component && s.is(after, "(") && s.is(after+1, "{"): // defineComponent({…})
+		s.objectMethods(statement{parent: st.parent, end: s.next(after + 1)}, after+1)
 	case path != "" && after >= s.trimSemicolon(stop):
 		s.imports(Import{Scope: st.parent, Name: path, Local: "default", Exported: true})
 	}

@@ -4,6 +4,7 @@
 
 #define START(at, a, b) VBROADCASTSS at(CX), a; VMOVAPS a, b
 #define ROW(weight, w, a, b) VBROADCASTSS weight, w; VFMADD231PS Y12, w, a; VFMADD231PS Y13, w, b
+#define REWIND MOVQ panel+0(FP), AX; MOVQ rows+8(FP), BX
 #define STORE(at, a, b) VMOVUPS a, at(AX); VMOVUPS b, (at+32)(AX)
 
 // One row of the panel, times a column of six weights.
@@ -79,7 +80,6 @@ loop:
 	VMULPS Y1, Y1, Y1; VMULPS Y1, Y1, Y1; VMULPS Y1, Y1, Y1; VMULPS Y1, Y1, Y1; VMULPS Y1, Y1, Y1 \
 	VMOVUPS Y1, at(AX); VADDPS Y1, sum, sum
 
-#define REWIND MOVQ panel+0(FP), AX; MOVQ rows+8(FP), BX
 #define NEXT(label) ADDQ $64, AX; DECQ BX; JNZ label
 
 TEXT ·vectorSoftmax(SB), NOSPLIT, $0-24
