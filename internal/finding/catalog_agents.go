@@ -35,6 +35,14 @@ var (
 	ServerOpened      = Kind{Code: "server-opened", Severity: Warning, Manual: "The agent no longer names another's server, so nothing limits it there. Write `SERVER: []` to give it none."}
 	AgentRevived      = Kind{Code: "agent-revived", Severity: Warning, Fix: "Put `disable: true` in this file too, or remove it.", Manual: "OpenCode 2 brings a disabled agent back from its file. Put `disable: true` there too."}
 	AccessWidened     = Kind{Code: "access-widened", Severity: Error, Manual: "An agent may do more than at `--base`. If that is meant, give `--allow-widening`."}
+	AccessUnjudged    = Kind{Code: "access-unjudged", Severity: Error, Manual: "Since `--base`, something that runs beyond the rules is new or has changed. Read it, then give `--allow-widening`."}
+	AccessUndecided   = Kind{Code: "access-undecided", Severity: Error, Fix: "Use fewer patterns with a star both at the start and in the middle.", Manual: "The patterns overlap in too many ways to be compared. Use fewer with several stars."}
+	PolicyBreach      = Kind{Code: "policy-breach", Severity: Error, Fix: "Run `pantheon install`, which writes the rules that the policy needs.", Manual: "An agent may do, or have done, what `policy.yml` forbids. `pantheon install` writes the denies and asks that it can."}
+	PolicyInvalid     = Kind{Code: "policy-invalid", Severity: Error, Fix: "Correct the policy there.", Manual: "`policy.yml` has an unknown key, action or agent on that line."}
+	PolicyLoosened    = Kind{Code: "policy-loosened", Severity: Error, Manual: "The policy forbids less than at `--base`. If that is meant, give `--allow-widening`."}
+	PolicyBypass      = Kind{Code: "policy-bypass", Severity: Warning, Fix: "Deny that, or make it ask.", Manual: "The rules keep the policy, but a command, script or edit gets round them, or may."}
+	PolicyUnproven    = Kind{Code: "policy-unproven", Severity: Note}
+	SavedApproval     = Kind{Code: "saved-approval", Severity: Warning, Fix: "Remove the saved approval in OpenCode, or deny the call.", Manual: "Someone answered “always” on this machine, so OpenCode 2 no longer asks. `check` ignores that."}
 	FixWouldWiden     = Kind{Code: "fix-would-widen", Severity: Error, Manual: "`--fix` refused. Run `pantheon install` if the gains that it names are meant."}
 	RuleDead          = Kind{Code: "rule-dead", Severity: Warning, Manual: "No call can match the rule: `permission.mcp`, underscores for hyphens, a misspelt tool, a tool as the resource."}
 	DeadRule          = Kind{Code: "dead-rule", Severity: Note}

@@ -1,0 +1,255 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/reach"
+	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/internal/text/suggest"
+	"github.com/pantheon/pantheon/permissions"
+)
+
+// Unknown finds the names in the policy that are no agent of any of the teams, switched on or off.
+func (p *Policy) Unknown(teams []*reach.Team) (found []finding.Finding) {
+	var known []string
+	for _, team := range teams {
+		known = slices.Concat(known, team.Actors(), team.SwitchedOff)
+	}
+	for _, rule := range p.Rules {
+		for _, name := range slices.Sorted(maps.Keys(rule.lines)) {
+			if !slices.Contains(known, name) {
+				found = append(found, finding.PolicyInvalid.Atf(p.File, rule.lines[name], "there is no agent %q%s", name, suggest.Hint(name, known)))
+			}
+		}
+	}
+	return found
+}
+
+// Verdict is what came of holding teams to a policy.
+type Verdict struct {
+	// Findings are the breaches, then the ways round a rule, then what cannot be proven.
+	Findings []finding.Finding
+	// Breaching are the agents whose own rules breach it.
+	Breaching []string
+}
+
+// remark is something to say of one of the policy's rules, and of whom it holds.
+type remark struct {
+	kind      *finding.Kind
+	rule      int
+	says, fix string
+	at        permissions.Source
+	agents    []string
+}
+
+// judgement is one team held to one rule.
+type judgement struct {
+	*reach.Team
+	Rule
+	index   int
+	remarks *[]*remark
+	verdict *Verdict
+	uses    map[doer][]reach.Use
+}
+
+type doer struct {
+	name      string
+	delegated bool
+}
+
+// Check holds each of the teams to every rule.
+func (p *Policy) Check(teams []*reach.Team) (verdict Verdict) {
+	var remarks []*remark
+	for i, rule := range p.Rules {
+		for _, team := range teams {
+			j := &judgement{team, rule, i, &remarks, &verdict, map[doer][]reach.Use{}}
+			for _, agent := range team.Actors() {
+				if rule.binds(agent) {
+					j.judge(agent)
+				}
+			}
+		}
+	}
+	for _, kind := range []*finding.Kind{&finding.PolicyBreach, &finding.AccessUndecided, &finding.PolicyBypass, &finding.PolicyUnproven} {
+		for _, r := range remarks {
+			// The worst that is known of a rule is enough.
+			outranked := slices.ContainsFunc(remarks, func(other *remark) bool {
+				return other.rule == r.rule && other.kind.Severity != r.kind.Severity && (other.kind.Severity == finding.Error || r.kind.Severity == finding.Note)
+			})
+			if r.kind == kind && !outranked {
+				verdict.Findings = append(verdict.Findings, p.finding(r))
+			}
+		}
+	}
+	return verdict
+}
+
+func (p *Policy) finding(r *remark) finding.Finding {
+	rule := p.Rules[r.rule]
+	name := "the policy's rule “" + rule.Name + "”"
+	if r.at.File == "" {
+		r.at = permissions.Source{File: p.File, Line: rule.Line}
+	} else {
+		name += " (" + finding.Place(filepath.Base(p.File), rule.Line) + ")"
+	}
+	slices.Sort(r.agents)
+	return r.kind.Atf(r.at.File, r.at.Line, "%s %s", name, strings.Replace(r.says, "WHO", phrase.List(r.agents), 1)).WithFix(cmp.Or(r.fix, r.kind.Fix)).About(r.agents...)
+}
+
+// say gathers the agents of which the same is said. Rules in a config are install's to mend, so several of those count as one place.
+func (j *judgement) say(kind *finding.Kind, agent string, at permissions.Source, says, fix string) {
+	inAgentFile := func(at permissions.Source) bool { return strings.HasSuffix(at.File, ".md") }
+	for _, r := range *j.remarks {
+		if r.kind == kind && r.rule == j.index && r.says == says && (r.at == at || !inAgentFile(r.at) && !inAgentFile(at)) {
+			if r.agents = append(r.agents, agent); r.at != at {
+				r.at = permissions.Source{}
+			}
+			return
+		}
+	}
+	*j.remarks = append(*j.remarks, &remark{kind, j.index, says, fix, at, []string{agent}})
+}
+
+func (j *judgement) gates(d doer) permissions.Gates {
+	if d.delegated {
+		return j.Delegated(d.name)
+	}
+	return j.Gates(d.name)
+}
+
+// usesOf has the doer's freest call of each target.
+func (j *judgement) usesOf(d doer) []reach.Use {
+	if j.uses[d] == nil {
+		for _, target := range j.Targets {
+			use, err := j.Loosest(j.gates(d), target)
+			if j.uses[d] = append(j.uses[d], use); err != nil {
+				j.say(&finding.AccessUndecided, d.name, permissions.Source{}, "is undecided for WHO", "")
+			}
+		}
+	}
+	return j.uses[d]
+}
+
+// means are an agent itself, and then the routes to those whose deeds count as its own.
+func (j *judgement) means(agent string) []reach.Route {
+	means := []reach.Route{{Chain: []string{agent}}}
+	// Each doer answers for itself when the rule binds them all, unless it takes two to breach it.
+	if j.Rule.Agents == nil && j.Kind != NeverTogether {
+		return means
+	}
+	for _, route := range j.Routes(agent) {
+		if !slices.Contains(j.Except, route.Doer()) && (j.Kind == NeverTogether || !j.binds(route.Doer())) {
+			means = append(means, route)
+		}
+	}
+	return means
+}
+
+func doerOf(route reach.Route) doer { return doer{route.Doer(), len(route.Chain) > 1} }
+
+func through(route reach.Route) string {
+	if len(route.Chain) == 1 {
+		return ""
+	}
+	return " through " + strings.Join(route.Chain[1:], " → ")
+}
+
+func (j *judgement) judge(agent string) {
+	means, parts := j.means(agent), make([]string, len(j.Targets))
+	var open reach.Route
+	var at permissions.Source
+	for i := range j.Targets {
+		for _, route := range means {
+			if use := j.usesOf(doerOf(route))[i]; use.Rule.Effect.Looser(j.limit()) {
+				if parts[i], at = "use "+reach.Describe(use.Call)+through(route), use.Rule.Source; len(route.Chain) > 1 {
+					open, at = route, route.Hops[0].Source
+				}
+				break
+			}
+		}
+	}
+	if slices.Contains(parts, "") {
+		j.findWays(agent, means, parts)
+		return
+	}
+	says, fix := "is breached: WHO may "+strings.Join(parts, " and "), ""
+	switch {
+	case j.Kind == AskFirst && open.Chain == nil:
+		says += " without asking"
+		fallthrough
+	case j.Kind == Never && open.Chain == nil:
+		if j.verdict.Breaching = append(j.verdict.Breaching, agent); strings.HasSuffix(at.File, ".md") {
+			fix = "Change this rule. It comes after all of the config's, so install cannot."
+		}
+	case j.Kind == NeverTogether:
+		fix = "Deny one of these to each of them and to those that they can call, or except them."
+	default:
+		fix = fmt.Sprintf("Limit their \"task\" rule, bind %s too, or except it.", open.Doer())
+	}
+	j.say(&finding.PolicyBreach, agent, at, says, fix)
+}
+
+// findWays looks for a way round each target that the rules keep from an agent.
+func (j *judgement) findWays(agent string, means []reach.Route, parts []string) {
+	for i, target := range j.Targets {
+		for _, route := range means {
+			if parts[i] != "" {
+				break
+			}
+			way, err := j.Around(j.gates(doerOf(route)), cmp.Or(j.usesOf(doerOf(route))[i].Call, opencode.Call(target)))
+			if err != nil {
+				j.say(&finding.AccessUndecided, agent, permissions.Source{}, "is undecided for WHO", "")
+			} else if way != "" {
+				parts[i] = string(way) + through(route)
+			}
+		}
+	}
+	if !slices.Contains(parts, "") {
+		j.say(&finding.PolicyBypass, agent, permissions.Source{}, "can be got round: WHO may "+strings.Join(parts, " and "), "")
+		return
+	}
+	for _, route := range means {
+		if way := j.Unproven(j.gates(doerOf(route))); way != "" {
+			j.say(&finding.PolicyUnproven, route.Doer(), permissions.Source{}, "is not proven: WHO may "+string(way), "")
+			return
+		}
+	}
+}
+
+// Needs are the rules that must follow an agent's own for it to keep the policy, in the keys of a
+// `permission` object. They loosen nothing, and there are none for a rule that the agent keeps already.
+func (p *Policy) Needs(teams []*reach.Team, agent string) permissions.Rules {
+	var asks, denies permissions.Rules
+	for _, rule := range p.Rules {
+		if rule.Kind == NeverTogether || !rule.binds(agent) {
+			continue
+		}
+		for _, team := range teams {
+			if !slices.Contains(team.Actors(), agent) {
+				continue
+			}
+			if use, err := team.Loosest(team.Gates(agent), rule.Targets[0]); err == nil && !use.Rule.Effect.Looser(rule.limit()) {
+				continue
+			}
+			needed := rule.Targets[0].On(team.Host, rule.limit()).Renamed(permissions.Key)
+			if rule.Kind == AskFirst {
+				asks = append(asks, needed.Without(asks)...)
+			} else {
+				denies = append(denies, needed.Without(denies)...)
+			}
+		}
+	}
+	for _, team := range teams {
+		if len(asks) > 0 && team.Agents[agent] != nil {
+			asks, _ = asks.Under(team.RulesOf(agent).Renamed(permissions.Key))
+		}
+	}
+	return append(asks, denies...)
+}

@@ -1,0 +1,86 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/reach"
+	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/text/phrase"
+	"github.com/pantheon/pantheon/permissions"
+)
+
+// Loosened finds each rule of an earlier policy that this one does not imply, for the agents
+// that there are now and for any that is added later. renamed gives an agent's earlier name.
+func (p *Policy) Loosened(earlier *Policy, agents []string, renamed map[string]string) (found []finding.Finding) {
+	const later = ""
+	formerly := func(agent string) string { return cmp.Or(renamed[agent], agent) }
+	for _, old := range earlier.Rules {
+		// A rule that lets another doer do it demands less of everyone.
+		asStrict := slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule) bool {
+			return slices.ContainsFunc(r.Except, func(doer string) bool {
+				return slices.Contains(agents, doer) && !slices.Contains(old.Except, formerly(doer))
+			})
+		})
+		var freed []string
+		implied := map[string]bool{} // by which rules bind
+		for _, agent := range append(slices.Clone(agents), later) {
+			var binding []Rule
+			key := make([]byte, len(asStrict))
+			for i, rule := range asStrict {
+				if rule.binds(agent) {
+					binding, key[i] = append(binding, rule), 1
+				}
+			}
+			if _, known := implied[string(key)]; !known {
+				implied[string(key)] = implies(binding, old)
+			}
+			if old.binds(formerly(agent)) && !implied[string(key)] {
+				freed = append(freed, cmp.Or(agent, "agents that are added later"))
+			}
+		}
+		if freed == nil {
+			continue
+		}
+		line, whom := 0, " for "+phrase.List(freed)
+		if !slices.ContainsFunc(agents, func(agent string) bool { return old.binds(formerly(agent)) && !slices.Contains(freed, agent) }) {
+			whom = ""
+		}
+		if at := slices.IndexFunc(p.Rules, func(r Rule) bool { return r.Name == old.Name }); at >= 0 {
+			line = p.Rules[at].Line
+		}
+		found = append(found, finding.PolicyLoosened.Atf(p.File, line, "the policy's rule “%s” is gone or looser%s", old.Name, whom))
+	}
+	return found
+}
+
+func implies(rules []Rule, old Rule) bool {
+	var forbidden []reach.Target
+	for _, rule := range rules {
+		if rule.Kind != NeverTogether && !rule.limit().Looser(old.limit()) {
+			forbidden = append(forbidden, rule.Targets...)
+		}
+	}
+	return slices.ContainsFunc(old.Targets, func(target reach.Target) bool { return covered(target, forbidden...) }) ||
+		old.Kind == NeverTogether && slices.ContainsFunc(rules, func(rule Rule) bool {
+			return rule.Kind == NeverTogether && !slices.ContainsFunc(rule.Targets, func(wide reach.Target) bool {
+				return !slices.ContainsFunc(old.Targets, func(narrow reach.Target) bool { return covered(narrow, wide) })
+			})
+		})
+}
+
+// covered is false when that is undecided.
+func covered(target reach.Target, by ...reach.Target) bool {
+	if slices.Contains(by, target) {
+		return true
+	}
+	return !slices.ContainsFunc(opencode.Hosts(), func(host permissions.Host) bool {
+		rest := target.On(host, permissions.Allow)
+		for _, other := range by {
+			rest = append(rest, other.On(host, permissions.Deny)...)
+		}
+		cases, err := permissions.Cases(permissions.Calls{rest})
+		return err != nil || len(cases) > 0
+	})
+}
