@@ -60,7 +60,7 @@ func Cases(within Calls, gates ...Gates) ([]Case, error) {
 	for i := range s.guides {
 		for j := range lists {
 			if j != i {
-				lists[j] = lists[j].near(lists[i])
+				lists[j] = lists[j].Near(lists[i])
 			}
 		}
 	}
@@ -131,8 +131,8 @@ func (s *solver) record(action, resource string, winners []*Rule) {
 	s.cases = append(s.cases, c)
 }
 
-// near leaves out the rules that plainly match none of a short guide's calls, since most questions are about few.
-func (rules Rules) near(guide Rules) (kept Rules) {
+// Near leaves out the rules that plainly match none of a short guide's calls, since most questions are about few.
+func (rules Rules) Near(guide Rules) (kept Rules) {
 	const short = 12
 	if len(guide) > short {
 		return rules

@@ -1,41 +1,115 @@
 package access
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/install/policy"
+	"github.com/pantheon/pantheon/internal/install/reach"
+	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
-// Check holds a scope's rules against its agents' files, from the scope's files alone.
+// Check holds a scope's rules against its agents' files and its policy, from the repository's
+// files alone, in the scope's root and in each subfolder with settings of its own.
 // The workspace holds the files as an install would leave them.
 func Check(scope install.Scope) (*install.Workspace, []finding.Finding, error) {
+	w, found, err := checkRules(scope)
+	if err != nil {
+		return nil, nil, err
+	}
+	folders, err := reach.Folders(context.Background(), scope)
+	if err != nil {
+		return nil, nil, err
+	}
+	breaches, breaching := policy.CheckFolders(scope, opencode.Disk{}, folders)
+	// A breach that an install would mend is that drift's cause.
+	drift := drifted(w, func(d install.Drift) bool {
+		return slices.Contains(breaching, d.Agent) && len(d.Extra) == 0 && !slices.ContainsFunc(d.Missing, func(r permissions.Rule) bool { return r.Effect == permissions.Allow })
+	})
+	found = append(found, drift...)
+	for _, folder := range folders[1:] {
+		for _, f := range checkFolder(w, folder) {
+			if !slices.Contains(found, f) {
+				found = append(found, f)
+			}
+		}
+	}
+	return w, append(found, breaches...), nil
+}
+
+func checkRules(scope install.Scope) (*install.Workspace, []finding.Finding, error) {
 	w, err := install.Check(install.NewPlan(scope))
 	if err != nil {
 		return nil, nil, err
 	}
-	var found []finding.Finding
-	for _, f := range w.Findings {
-		// Notes tell what an install did.
+	return w, weighed(w.Findings), nil
+}
+
+// weighed leaves out the notes, which tell what an install did.
+func weighed(findings []finding.Finding) (found []finding.Finding) {
+	for _, f := range findings {
 		if f = f.Checked(); f.Severity != finding.Note {
 			found = append(found, f)
 		}
 	}
-	return w, append(found, drifted(w)...), nil
+	return found
+}
+
+// checkFolder holds a subfolder to the project's agents, or to its own if Pantheon is installed there too.
+func checkFolder(w *install.Workspace, folder string) (found []finding.Finding) {
+	scope := install.Scope{Env: w.Scope.Env, Root: planning.Abs(w.Scope, folder)}
+	var own []*install.Agent
+	if paths.Exists(scope.LockPath()) {
+		inner, findings, err := checkRules(scope)
+		if cause, known := errors.AsType[finding.Finding](err); known {
+			return []finding.Finding{cause}
+		} else if err != nil {
+			return []finding.Finding{finding.Failed.At(scope.Root, 0, err.Error())}
+		}
+		found, own = append(findings, drifted(inner, nil)...), inner.Agents
+	}
+	outer, loader := *w, &opencode.Loader{Files: w.Plan}
+	outer.Agents = slices.DeleteFunc(slices.Clone(w.Agents), func(a *install.Agent) bool {
+		return slices.ContainsFunc(own, func(other *install.Agent) bool { return other.Name == a.Name && other.Managed })
+	})
+	var setups []*opencode.Setup
+	for _, host := range opencode.Hosts() {
+		setups = append(setups, loader.ResolvePlaces(host, reach.Places(w.Scope, host, folder)))
+	}
+	for _, problem := range Problems(setups) {
+		if _, inside := paths.Within(scope.Root, problem.File); inside && !problem.Is(finding.V2KeyOnV1) {
+			found = append(found, problem.WithSeverity(finding.Warning))
+		}
+	}
+	for _, f := range weighed(outer.Compare(Starting(setups))) {
+		// A subfolder may narrow, and what is wrong in the root has been said.
+		if _, inside := paths.Within(scope.Root, f.File); inside && !f.Is(finding.AccessShort) {
+			found = append(found, f)
+		}
+	}
+	return found
 }
 
 // InstallCommand is the command that installs in the scope, in backquotes.
 func InstallCommand(scope install.Scope) string { return "`pantheon install --" + scope.Name() + "`" }
 
-func drifted(w *install.Workspace) (found []finding.Finding) {
+func drifted(w *install.Workspace, explained func(install.Drift) bool) (found []finding.Finding) {
 	drift := finding.RulesDrift.New("").WithFix("Run " + InstallCommand(w.Scope) + ".")
 	var unwritten, misplaced []string
 	moving := movingAgents(w.Drift)
 	for _, d := range w.Drift {
+		if explained != nil && explained(d) {
+			continue
+		}
 		source := sourceOf(w, d.Agent)
 		// An invalid list loses its grants, and that is no second problem.
 		if source != "" && slices.ContainsFunc(w.Findings, func(f finding.Finding) bool { return f.File == source && f.Severity == finding.Error }) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/reach"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
@@ -16,7 +17,7 @@ func Resolve(env paths.Env, only permissions.Host) ([]*opencode.Setup, []finding
 	var setups []*opencode.Setup
 	for _, host := range opencode.Hosts() {
 		if only == 0 || only == host {
-			setups = append(setups, withToolset(loader.Resolve(host), loader.Files, env, Scopes(env)...))
+			setups = append(setups, reach.WithToolset(loader.Resolve(host), loader.Files, env, Scopes(env)...))
 		}
 	}
 	problems := Problems(setups)

@@ -1,6 +1,6 @@
 // Package access answers what each agent can really do: as a table, for one
 // call, against the agents' files, against a git revision and against a real
-// host. Every answer comes from the evaluator in internal/opencode.
+// host. Every answer comes from the model in internal/install/reach.
 package access
 
 import (
@@ -8,47 +8,24 @@ import (
 	"maps"
 	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/internal/launch"
+	"github.com/pantheon/pantheon/internal/install/catalog"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
-	"github.com/pantheon/pantheon/servers"
 )
 
 // ReadResource is the host's tool through which agents use a server that has only resources.
 const ReadResource = opencode.ReadResource
 
-var catalog = sync.OnceValue(servers.Catalog)
-
 // Ours returns the server of Pantheon's that has this name in a config.
-func Ours(name string) (tool.Server, bool) {
-	for _, server := range catalog() {
-		if server.Key() == name {
-			return server, true
-		}
-	}
-	return tool.Server{}, false
-}
+func Ours(name string) (tool.Server, bool) { return catalog.Find(name) }
 
 // Serves reports whether an entry starts Pantheon's server of its name, and with which options.
-func Serves(entry opencode.Entry) (tool.Options, bool) {
-	if entry.Item == nil || entry.Value.Get("type").Text() != "local" {
-		return tool.Options{}, false
-	}
-	command, ok := launch.Parse(entry.Command())
-	if _, ours := Ours(entry.Key()); !ours || !ok || !command.Serves(entry.Key()) || !command.NamesPantheon() && !isSelf(command.Program) {
-		return tool.Options{}, false
-	}
-	options, _ := command.Options()
-	return options, true
-}
+func Serves(entry opencode.Entry) (tool.Options, bool) { return catalog.Serves(entry) }
 
 // IsOurs reports whether an entry starts one of Pantheon's servers, or reaches it in the service on this machine.
 func IsOurs(entry opencode.Entry) bool {
@@ -57,11 +34,6 @@ func IsOurs(entry opencode.Entry) bool {
 	}
 	address, err := url.Parse(install.ServiceURL(entry))
 	return err == nil && (address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback())
-}
-
-func isSelf(program string) bool {
-	self, err := os.Executable()
-	return err == nil && paths.Same(self, program)
 }
 
 // Flag is the last value that a command line gives a flag.
@@ -97,7 +69,7 @@ func Servers(setups []*opencode.Setup) (all []Server) {
 			}
 		}
 	}
-	for _, server := range catalog() {
+	for _, server := range catalog.Servers() {
 		tools := server.ToolNames(toolset)
 		if len(tools) == 0 {
 			tools = []string{ReadResource}

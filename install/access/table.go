@@ -1,13 +1,10 @@
 package access
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
+	"github.com/pantheon/pantheon/internal/install/explain"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/text/phrase"
-	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/permissions"
 )
 
@@ -36,19 +33,11 @@ type Difference struct {
 // AgentNames are the agents that any of the hosts has, sorted.
 func AgentNames(setups []*opencode.Setup) []string { return opencode.Table(setups).Agents() }
 
-func requireAgent(setups []*opencode.Setup, name string) error {
-	names := AgentNames(setups)
-	if slices.Contains(names, name) {
-		return nil
-	}
-	return fmt.Errorf("there is no agent %q%s", name, cmp.Or(suggest.Hint(name, names), "; there are "+phrase.List(names)))
-}
-
 // NewTable evaluates one agent, or with "" all of them.
 func NewTable(setups []*opencode.Setup, agent string) (*Table, error) {
 	names := AgentNames(setups)
 	if agent != "" {
-		if err := requireAgent(setups, agent); err != nil {
+		if err := explain.RequireAgent(setups, agent); err != nil {
 			return nil, err
 		}
 		names = []string{agent}

@@ -2,8 +2,13 @@ package cli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v3"
+
+	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/text/terminal"
+	"github.com/pantheon/pantheon/permissions"
 )
 
 func (a *app) permissionsCommand() *cli.Command {
@@ -12,29 +17,45 @@ func (a *app) permissionsCommand() *cli.Command {
 	}
 	return &cli.Command{
 		Name:        "permissions",
-		Usage:       "show, explain, check and verify what each agent can do",
-		Description: examples("pantheon permissions show", "pantheon permissions explain hermes memory_store", "pantheon permissions check"),
+		Usage:       "show, explain, compare, check and verify what each agent can do",
+		Description: examples("pantheon permissions show", "pantheon permissions explain hermes memory_store", `pantheon permissions who bash "git push"`, "pantheon permissions check"),
 		Commands: []*cli.Command{{
 			Name:        "show",
-			Usage:       "show each agent's effective access to each server",
+			Usage:       "show each agent's access to servers, the shell, files, the web and other agents",
 			ArgsUsage:   "[AGENT]",
-			Description: examples("pantheon permissions show", "pantheon permissions show hermes", "pantheon permissions show --format markdown"),
-			Flags:       []cli.Flag{version(), &cli.StringFlag{Name: "format", Value: "text", Usage: "`FORMAT` is text or markdown"}},
+			Description: examples("pantheon permissions show", "pantheon permissions show hermes", "pantheon permissions show --format mermaid"),
+			Flags:       []cli.Flag{version(), &cli.StringFlag{Name: "format", Value: "text", Usage: "`FORMAT` is text, markdown, or mermaid for a diagram"}},
 			Action:      a.showPermissions,
 		}, {
 			Name:        "explain",
 			Usage:       "say which rule decides a call, and how to change that",
 			ArgsUsage:   "AGENT TOOL [RESOURCE]",
 			Description: examples("pantheon permissions explain hermes memory_store", `pantheon permissions explain iris bash "git push"`),
-			Flags:       []cli.Flag{version()},
+			Flags:       []cli.Flag{version(), &cli.BoolFlag{Name: "delegated", Usage: "answer for work that another agent has handed to AGENT"}},
 			Action:      a.explainPermission,
 		}, {
+			Name:        "who",
+			Usage:       "list the agents that may do something, and those that can have it done",
+			ArgsUsage:   "ACTION [RESOURCE]",
+			Description: examples("pantheon permissions who edit", `pantheon permissions who bash "git push"`, `pantheon permissions who "github_*"`),
+			Flags:       []cli.Flag{version()},
+			Action:      a.whoMay,
+		}, {
+			Name:        "diff",
+			Usage:       "say what agents gain and lose since a git revision, by cause",
+			Description: examples("pantheon permissions diff --base HEAD", "pantheon permissions diff --base origin/main --format markdown"),
+			Flags: slices.Concat(scopeFlags(), []cli.Flag{
+				&cli.StringFlag{Name: "base", Usage: "compare with the git revision `REF`"},
+				&cli.StringFlag{Name: "format", Value: "text", Usage: "`FORMAT` is text, or markdown for a pull request"},
+			}),
+			Action: a.diffPermissions,
+		}, {
 			Name:        "check",
-			Usage:       "fail when the rules differ from what the agents declare",
+			Usage:       "fail when the rules differ from what the agents declare, or breach the policy",
 			Description: examples("pantheon permissions check", "pantheon permissions check --base origin/main --format github"),
 			Flags: slices.Concat(scopeFlags(), []cli.Flag{
 				&cli.StringFlag{Name: "base", Usage: "also fail when any agent may do more than at the git revision `REF`"},
-				&cli.BoolFlag{Name: "allow-widening", Usage: "list what agents gain since --base, but do not fail on it"},
+				&cli.BoolFlag{Name: "allow-widening", Usage: "list what has widened since --base, but do not fail on it"},
 				&cli.StringFlag{Name: "format", Value: "text", Usage: "`FORMAT` is text, or github for annotations"},
 			}),
 			Action: a.checkPermissions,
@@ -48,11 +69,28 @@ func (a *app) permissionsCommand() *cli.Command {
 	}
 }
 
-// wantsFormat reads --format, which is text or one other.
-func wantsFormat(cmd *cli.Command, other string) (bool, error) {
+// formatOf reads --format, which is text or one of the others.
+func formatOf(cmd *cli.Command, others ...string) (string, error) {
 	format := cmd.String("format")
-	if format != "text" && format != other {
-		return false, wrongUsage(cmd, "--format is text or %s, not %q", other, format)
+	if format != "text" && !slices.Contains(others, format) {
+		return "", wrongUsage(cmd, "--format is text or %s, not %q", strings.Join(others, " or "), format)
 	}
-	return format == other, nil
+	return format, nil
+}
+
+// place is where a rule is written, as people would say it.
+func (a *app) place(source permissions.Source) string {
+	if source.File == "" {
+		return "OpenCode's default"
+	}
+	return finding.Place(a.shortFile(source.File), source.Line)
+}
+
+func (a *app) shortFile(file string) string {
+	return a.shortened([]finding.Finding{{File: file}})[0].File
+}
+
+// markdownText keeps a user's text from being read as Markdown or HTML.
+func markdownText(text string) string {
+	return strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "<", `\<`, "[", `\[`, "`", "\\`", "&", `\&`, "~", `\~`).Replace(terminal.Line(text))
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/changes"
+	"github.com/pantheon/pantheon/internal/install/policy"
+	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/terminal"
@@ -26,7 +29,7 @@ type checkReport struct {
 }
 
 func (a *app) checkPermissions(ctx context.Context, cmd *cli.Command) error {
-	github, err := wantsFormat(cmd, "github")
+	format, err := formatOf(cmd, "github")
 	if err != nil {
 		return err
 	}
@@ -47,22 +50,35 @@ func (a *app) checkPermissions(ctx context.Context, cmd *cli.Command) error {
 	switch {
 	case a.json:
 		return a.printReport(checkReport{statusOf(findings), scope.Name(), agents, a.shortened(findings)}, findings)
-	case github:
+	case format == "github":
 		a.printAnnotations(findings)
 	default:
 		a.printFindings(findings)
 	}
-	switch widened := func(f finding.Finding) bool { return f.Is(finding.AccessWidened) && f.Severity == finding.Error }; {
-	case slices.ContainsFunc(findings, widened):
-		a.out.Printf("Access is wider than at %s. If that is meant, give --allow-widening.\n", terminal.Line(cmd.String("base")))
-	case finding.Has(findings, finding.Error):
+	switch unwaived := slices.DeleteFunc(slices.Clone(findings), isWidening); {
+	case finding.Has(unwaived, finding.Error):
 		a.out.Printf("Correct the errors above and check again.\n")
+	case finding.Has(findings, finding.Error):
+		a.out.Printf("Access is wider than at %s. If that is meant, give --allow-widening.\n", terminal.Line(cmd.String("base")))
 	case agents == 0:
 		a.out.Printf("No %s agent declares mcp_tools, so there are no rules to check.\n", scope.Name())
 	default:
 		a.out.Printf("The %s rules match %s.\n", scope.Name(), phrase.Count(agents, "agent"))
 	}
+	if p, err := policy.Load(opencode.Disk{}, scope.Root); err == nil && len(p.Rules) > 0 && !finding.Has(findings, finding.Error) {
+		a.out.Printf("No rule allows a call that the policy forbids.\n")
+	}
 	return failOnError(findings)
+}
+
+// isWidening is true of what --allow-widening waives.
+func isWidening(f finding.Finding) bool {
+	return f.Is(finding.AccessWidened) || f.Is(finding.AccessUnjudged) || f.Is(finding.PolicyLoosened)
+}
+
+func changesSince(ctx context.Context, w *install.Workspace, base string, losses bool) ([]*changes.Group, error) {
+	found, err := changes.Since(ctx, changes.Question{Plan: w.Plan, Drifts: len(w.Drift) > 0, Agents: w.Agents, Base: base, Losses: losses})
+	return changes.Groups(found), err
 }
 
 // checkedScope never falls back from a project to the machine's global config.
@@ -78,13 +94,12 @@ func checkScope(ctx context.Context, scope install.Scope, base string, allowWide
 	if err != nil {
 		return 0, nil, err
 	}
-	var gains []access.Gain
+	var groups []*changes.Group
 	if base != "" {
-		gains, err = access.GainsSince(ctx, w, base)
+		groups, err = changesSince(ctx, w, base, false)
 	}
-	for _, gain := range gains {
-		widened := gain.Finding()
-		if allowWidening {
+	for _, widened := range changes.Findings(groups) {
+		if allowWidening && isWidening(widened) {
 			widened.Severity = finding.Note
 		}
 		findings = append(findings, widened)

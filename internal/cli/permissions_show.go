@@ -12,6 +12,8 @@ import (
 
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/explain"
+	"github.com/pantheon/pantheon/internal/install/reach"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/terminal"
 	"github.com/pantheon/pantheon/permissions"
@@ -22,13 +24,16 @@ const tableWidth = 80
 type accessReport struct {
 	Agents map[string]access.Row `json:"agents"`
 	// Resources are no tools, so they have no cell under Agents.
-	Resources   map[string]permissions.Effect `json:"resources"`
-	Differences []access.Difference           `json:"differences,omitempty"`
-	Findings    []finding.Finding             `json:"findings,omitempty"`
+	Resources map[string]permissions.Effect `json:"resources"`
+	// Host has the hosts' own actions, and Reach is there for `show AGENT`.
+	Host        map[string]map[string]string `json:"host"`
+	Reach       *reachReport                 `json:"reach,omitempty"`
+	Differences []access.Difference          `json:"differences,omitempty"`
+	Findings    []finding.Finding            `json:"findings,omitempty"`
 }
 
 func (a *app) showPermissions(_ context.Context, cmd *cli.Command) error {
-	markdown, err := wantsFormat(cmd, "markdown")
+	format, err := formatOf(cmd, "markdown", "mermaid")
 	if err != nil {
 		return err
 	}
@@ -42,16 +47,30 @@ func (a *app) showPermissions(_ context.Context, cmd *cli.Command) error {
 		return err
 	}
 	findings = append(findings, idleServers(table)...)
+	teams, agents := reach.OnMachine(a.env, setups...), slices.Sorted(maps.Keys(table.Agents))
+	held, err := explain.Holdings(teams, agents)
+	var detail *explain.Detail
+	if err == nil && cmd.Args().Present() {
+		detail, err = explain.DetailOf(teams, agents[0])
+	}
+	if err != nil {
+		return finding.AccessUndecided.New(err.Error())
+	}
 	switch {
 	case a.json:
-		return a.printReport(accessReport{table.Agents, takeResources(table), table.Differences, a.shortened(findings)}, findings)
-	case markdown:
-		a.printMarkdownAccess(table, findings)
+		return a.printReport(accessReport{table.Agents, takeResources(table), hostCells(held), a.reachReport(detail), table.Differences, a.shortened(findings)}, findings)
+	case format == "mermaid":
+		a.printDiagram(teams, table, held)
 		return failOnError(findings)
-	case cmd.Args().Present():
-		a.printAgentAccess(table, cmd.Args().First())
+	case format == "markdown":
+		a.printMarkdownAccess(table, held, findings)
+		return failOnError(findings)
+	case detail != nil:
+		a.printAgentAccess(table, agents[0])
+		a.printDetail(detail)
 	default:
 		a.printAccess(table)
+		a.printHoldings(agents, held)
 	}
 	if len(table.Differences) > 0 {
 		a.out.Printf("OpenCode 1 and 2 differ, and the looser is shown; --opencode-version picks one:\n")
@@ -114,7 +133,6 @@ func (a *app) printAccess(table *access.Table) {
 		}
 	}
 	a.out.Table(rows)
-	a.out.Printf("\n2/9 is two tools of nine. `pantheon permissions show AGENT` names them.\n")
 }
 
 func widest(cells []string) (width int) {
@@ -206,11 +224,10 @@ func differenceLines(table *access.Table) (lines []string) {
 	return lines
 }
 
-func (a *app) printMarkdownAccess(table *access.Table, findings []finding.Finding) {
-	escaper := strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "<", `\<`, "[", `\[`, "`", "\\`")
+func (a *app) printMarkdownAccess(table *access.Table, held map[string]explain.Held, findings []finding.Finding) {
 	printRow := func(cells []string) {
 		for i, cell := range cells {
-			cells[i] = escaper.Replace(terminal.Line(cell))
+			cells[i] = markdownText(cell)
 		}
 		a.out.Printf("| %s |\n", strings.Join(cells, " | "))
 	}
@@ -227,6 +244,14 @@ func (a *app) printMarkdownAccess(table *access.Table, findings []finding.Findin
 		}
 		printRow(cells)
 	}
+	a.out.Printf("\n")
+	for i, row := range holdingRows(slices.Sorted(maps.Keys(table.Agents)), held) {
+		if i == 0 {
+			printRow(append([]string{"Agent"}, row[1:]...))
+			row = slices.Repeat([]string{"---"}, len(row))
+		}
+		printRow(row)
+	}
 	remarks := differenceLines(table)
 	for _, f := range a.shortened(findings) {
 		remarks = append(remarks, f.Error())
@@ -235,7 +260,7 @@ func (a *app) printMarkdownAccess(table *access.Table, findings []finding.Findin
 		a.out.Printf("\n")
 	}
 	for _, remark := range remarks {
-		a.out.Printf("- %s\n", escaper.Replace(terminal.Line(remark)))
+		a.out.Printf("- %s\n", markdownText(remark))
 	}
 }
 

@@ -114,7 +114,7 @@ func (t Table) Cell(agent string, server permissions.Server, tool string) (loose
 	return loosest, each
 }
 
-// NamedTools are *, and those of a server's tools that a rule of one of the agents names, sorted.
+// NamedTools are *, and those of a server's tools that a rule of one of the agents names or singles out, sorted.
 func (t Table) NamedTools(server permissions.Server, agents ...string) []string {
 	prefix, tools := server.Action(""), []string{permissions.Any}
 	var longer []string // prefixes of running servers that begin with this one's
@@ -130,6 +130,20 @@ func (t Table) NamedTools(server permissions.Server, agents ...string) []string 
 			for _, rule := range setup.RulesOf(agent) {
 				tool, below := strings.CutPrefix(rule.Action, prefix)
 				if below && tool != "" && !slices.ContainsFunc(longer, func(other string) bool { return strings.HasPrefix(rule.Action, other) }) {
+					tools = append(tools, strings.TrimSuffix(tool, " *"))
+				}
+			}
+		}
+	}
+	slices.Sort(tools)
+	tools = slices.Compact(tools)
+	for _, setup := range t {
+		for _, agent := range agents {
+			crossed, _ := setup.CrossedTools(server, setup.Gates(agent)) // check says what is undecided
+			for _, tool := range crossed {
+				if !slices.ContainsFunc(tools, func(named string) bool {
+					return setup.Decide(agent, server, named) == setup.Decide(agent, server, tool)
+				}) {
 					tools = append(tools, tool)
 				}
 			}
@@ -137,4 +151,44 @@ func (t Table) NamedTools(server permissions.Server, agents ...string) []string 
 	}
 	slices.Sort(tools)
 	return slices.Compact(tools)
+}
+
+// ToolOf names a case's tool with a final star where the tools with longer names fare alike, as in github_create_*.
+func ToolOf(c permissions.Case, within permissions.Calls, gates ...permissions.Gates) string {
+	longer := c.Action + permissions.Any
+	alike := !strings.HasSuffix(c.Action, permissions.Any) && !slices.ContainsFunc(within, func(rules permissions.Rules) bool {
+		return append(permissions.Rules{permissions.Deny.For(permissions.Any)}, rules...).Decide(longer, c.Resource).Effect != permissions.Allow
+	})
+	for i, g := range gates {
+		alike = alike && g.Decide(longer, c.Resource) == c.Winners[i]
+	}
+	if alike {
+		return longer
+	}
+	return c.Action
+}
+
+// CrossedTools has one of a server's tools for each way in which the gates decide them, where a
+// rule such as *_create_* or two that cross single out tools that no one rule names.
+func (s *Setup) CrossedTools(server permissions.Server, gates ...permissions.Gates) (tools []string, _ error) {
+	prefix := server.Action("")
+	crosses := func(rule permissions.Rule) bool {
+		return strings.ContainsAny(rule.Action, "*?") && rule.Overlaps(permissions.Allow.For(server.Wildcard())) && !permissions.Allow.For(rule.Action).Covers(permissions.Allow.For(server.Wildcard()))
+	}
+	if !slices.ContainsFunc(slices.Concat(gates...), func(rules permissions.Rules) bool { return slices.ContainsFunc(rules, crosses) }) {
+		return nil, nil
+	}
+	own := permissions.Rules{{Action: prefix + "?*", Resource: OneResource, Effect: permissions.Allow}, permissions.Deny.For("* ?*"), permissions.Deny.For("* ")}
+	for name := range s.Servers {
+		if other := permissions.Server(name); other != server && strings.HasPrefix(other.Action(""), prefix) && s.Runs(name) {
+			own = append(own, permissions.Deny.For(other.Wildcard()))
+		}
+	}
+	cases, err := permissions.Cases(permissions.Calls{own}, gates...)
+	for _, c := range cases {
+		if c.Resource == permissions.Any {
+			tools = append(tools, strings.TrimPrefix(ToolOf(c, permissions.Calls{own}, gates...), prefix))
+		}
+	}
+	return tools, err
 }

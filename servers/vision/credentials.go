@@ -92,12 +92,9 @@ func findKey(env paths.Env, zenModel bool) (credential, error) {
 			return credential{key, name, zenModel}, nil
 		}
 	}
-	var databaseFile, authFile string
+	databaseFile, authFile := env.HostDatabase(), ""
 	if data, err := env.HostData(); err == nil {
-		databaseFile, authFile = filepath.Join(data, "opencode.db"), filepath.Join(data, "auth.json")
-	}
-	if moved := env.Get("OPENCODE_DB"); moved != "" {
-		databaseFile = env.Abs(moved)
+		authFile = filepath.Join(data, "auth.json")
 	}
 	for _, store := range []struct {
 		file string

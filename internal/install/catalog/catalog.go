@@ -2,11 +2,15 @@
 package catalog
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
+	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
 	"github.com/pantheon/pantheon/servers"
 )
@@ -44,4 +48,22 @@ func CallText(rule permissions.Rule) string {
 		}
 	}
 	return permissions.Key(rule.Action)
+}
+
+// Serves reports whether an entry starts Pantheon's server of its name, and with which options.
+func Serves(entry opencode.Entry) (tool.Options, bool) {
+	if entry.Item == nil || entry.Value.Get("type").Text() != "local" {
+		return tool.Options{}, false
+	}
+	command, ok := launch.Parse(entry.Command())
+	if _, ours := Find(entry.Key()); !ours || !ok || !command.Serves(entry.Key()) || !command.NamesPantheon() && !isSelf(command.Program) {
+		return tool.Options{}, false
+	}
+	options, _ := command.Options()
+	return options, true
+}
+
+func isSelf(program string) bool {
+	self, err := os.Executable()
+	return err == nil && paths.Same(self, program)
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/reach"
-	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/permissions"
@@ -25,7 +24,8 @@ func (p *Policy) Unknown(teams []*reach.Team) (found []finding.Finding) {
 	for _, rule := range p.Rules {
 		for _, name := range slices.Sorted(maps.Keys(rule.lines)) {
 			if !slices.Contains(known, name) {
-				found = append(found, finding.PolicyInvalid.Atf(p.File, rule.lines[name], "there is no agent %q%s", name, suggest.Hint(name, known)))
+				found = append(found, finding.PolicyInvalid.Atf(p.File, rule.lines[name], "there is no agent %q%s", name, suggest.Hint(name, known)).
+					WithFix("Correct the name. A policy knows only the agents of its own project or global folder."))
 			}
 		}
 	}
@@ -36,7 +36,7 @@ func (p *Policy) Unknown(teams []*reach.Team) (found []finding.Finding) {
 type Verdict struct {
 	// Findings are the breaches, then the ways round a rule, then what cannot be proven.
 	Findings []finding.Finding
-	// Breaching are the agents whose own rules breach it.
+	// Breaching are the agents whose breach an install would mend.
 	Breaching []string
 }
 
@@ -57,6 +57,10 @@ type judgement struct {
 	remarks *[]*remark
 	verdict *Verdict
 	uses    map[doer][]reach.Use
+	ways    map[doer][]reach.Way
+	// inRoot says that install writes the rules of the team's folder. breached are the agents that breach the rule in any folder.
+	inRoot   bool
+	breached map[string]string
 }
 
 type doer struct {
@@ -64,14 +68,15 @@ type doer struct {
 	delegated bool
 }
 
-// Check holds each of the teams to every rule.
+// Check holds each of the teams to every rule. Those of the policy's own folder come first.
 func (p *Policy) Check(teams []*reach.Team) (verdict Verdict) {
 	var remarks []*remark
 	for i, rule := range p.Rules {
+		breached := map[string]string{}
 		for _, team := range teams {
-			j := &judgement{team, rule, i, &remarks, &verdict, map[doer][]reach.Use{}}
+			j := &judgement{team, rule, i, &remarks, &verdict, map[doer][]reach.Use{}, map[doer][]reach.Way{}, team.Folder == teams[0].Folder, breached}
 			for _, agent := range team.Actors() {
-				if rule.binds(agent) {
+				if folder, known := breached[agent]; rule.Binds(agent) && (!known || folder == team.Folder) {
 					j.judge(agent)
 				}
 			}
@@ -103,9 +108,10 @@ func (p *Policy) finding(r *remark) finding.Finding {
 	return r.kind.Atf(r.at.File, r.at.Line, "%s %s", name, strings.Replace(r.says, "WHO", phrase.List(r.agents), 1)).WithFix(cmp.Or(r.fix, r.kind.Fix)).About(r.agents...)
 }
 
+func inAgentFile(at permissions.Source) bool { return strings.HasSuffix(at.File, ".md") }
+
 // say gathers the agents of which the same is said. Rules in a config are install's to mend, so several of those count as one place.
 func (j *judgement) say(kind *finding.Kind, agent string, at permissions.Source, says, fix string) {
-	inAgentFile := func(at permissions.Source) bool { return strings.HasSuffix(at.File, ".md") }
 	for _, r := range *j.remarks {
 		if r.kind == kind && r.rule == j.index && r.says == says && (r.at == at || !inAgentFile(r.at) && !inAgentFile(at)) {
 			if r.agents = append(r.agents, agent); r.at != at {
@@ -137,6 +143,19 @@ func (j *judgement) usesOf(d doer) []reach.Use {
 	return j.uses[d]
 }
 
+// waysOf has the doer's way round each target, or "".
+func (j *judgement) waysOf(d doer) []reach.Way {
+	if j.ways[d] == nil {
+		for _, use := range j.usesOf(d) {
+			way, err := j.Around(j.gates(d), use.Call)
+			if j.ways[d] = append(j.ways[d], way); err != nil {
+				j.say(&finding.AccessUndecided, d.name, permissions.Source{}, "is undecided for WHO", "")
+			}
+		}
+	}
+	return j.ways[d]
+}
+
 // means are an agent itself, and then the routes to those whose deeds count as its own.
 func (j *judgement) means(agent string) []reach.Route {
 	means := []reach.Route{{Chain: []string{agent}}}
@@ -145,7 +164,7 @@ func (j *judgement) means(agent string) []reach.Route {
 		return means
 	}
 	for _, route := range j.Routes(agent) {
-		if !slices.Contains(j.Except, route.Doer()) && (j.Kind == NeverTogether || !j.binds(route.Doer())) {
+		if !slices.Contains(j.Except, route.Doer()) && (j.Kind == NeverTogether || !j.Binds(route.Doer())) {
 			means = append(means, route)
 		}
 	}
@@ -180,33 +199,35 @@ func (j *judgement) judge(agent string) {
 		return
 	}
 	says, fix := "is breached: WHO may "+strings.Join(parts, " and "), ""
-	switch {
-	case j.Kind == AskFirst && open.Chain == nil:
+	if j.breached[agent] = j.Folder; j.Kind == AskFirst {
 		says += " without asking"
-		fallthrough
-	case j.Kind == Never && open.Chain == nil:
-		if j.verdict.Breaching = append(j.verdict.Breaching, agent); strings.HasSuffix(at.File, ".md") {
-			fix = "Change this rule. It comes after all of the config's, so install cannot."
-		}
+	}
+	if !j.inRoot {
+		says += " in " + j.Folder
+	}
+	switch {
 	case j.Kind == NeverTogether:
 		fix = "Deny one of these to each of them and to those that they can call, or except them."
+	case open.Chain != nil:
+		fix = fmt.Sprintf("Limit their \"task\" rule, or add %s to this rule's agents or except.", open.Doer())
+	case inAgentFile(at):
+		fix = "Change this rule. It comes after all of the config's, so install cannot."
+	case !j.inRoot:
+		fix = "Limit them in the config of that folder, where install does not write."
 	default:
-		fix = fmt.Sprintf("Limit their \"task\" rule, bind %s too, or except it.", open.Doer())
+		j.verdict.Breaching = append(j.verdict.Breaching, agent)
 	}
 	j.say(&finding.PolicyBreach, agent, at, says, fix)
 }
 
 // findWays looks for a way round each target that the rules keep from an agent.
 func (j *judgement) findWays(agent string, means []reach.Route, parts []string) {
-	for i, target := range j.Targets {
+	for i := range j.Targets {
 		for _, route := range means {
 			if parts[i] != "" {
 				break
 			}
-			way, err := j.Around(j.gates(doerOf(route)), cmp.Or(j.usesOf(doerOf(route))[i].Call, opencode.Call(target)))
-			if err != nil {
-				j.say(&finding.AccessUndecided, agent, permissions.Source{}, "is undecided for WHO", "")
-			} else if way != "" {
+			if way := j.waysOf(doerOf(route))[i]; way != "" {
 				parts[i] = string(way) + through(route)
 			}
 		}
@@ -221,35 +242,4 @@ func (j *judgement) findWays(agent string, means []reach.Route, parts []string) 
 			return
 		}
 	}
-}
-
-// Needs are the rules that must follow an agent's own for it to keep the policy, in the keys of a
-// `permission` object. They loosen nothing, and there are none for a rule that the agent keeps already.
-func (p *Policy) Needs(teams []*reach.Team, agent string) permissions.Rules {
-	var asks, denies permissions.Rules
-	for _, rule := range p.Rules {
-		if rule.Kind == NeverTogether || !rule.binds(agent) {
-			continue
-		}
-		for _, team := range teams {
-			if !slices.Contains(team.Actors(), agent) {
-				continue
-			}
-			if use, err := team.Loosest(team.Gates(agent), rule.Targets[0]); err == nil && !use.Rule.Effect.Looser(rule.limit()) {
-				continue
-			}
-			needed := rule.Targets[0].On(team.Host, rule.limit()).Renamed(permissions.Key)
-			if rule.Kind == AskFirst {
-				asks = append(asks, needed.Without(asks)...)
-			} else {
-				denies = append(denies, needed.Without(denies)...)
-			}
-		}
-	}
-	for _, team := range teams {
-		if len(asks) > 0 && team.Agents[agent] != nil {
-			asks, _ = asks.Under(team.RulesOf(agent).Renamed(permissions.Key))
-		}
-	}
-	return append(asks, denies...)
 }

@@ -29,14 +29,14 @@ func (p *Policy) Loosened(earlier *Policy, agents []string, renamed map[string]s
 			var binding []Rule
 			key := make([]byte, len(asStrict))
 			for i, rule := range asStrict {
-				if rule.binds(agent) {
+				if rule.Binds(agent) {
 					binding, key[i] = append(binding, rule), 1
 				}
 			}
 			if _, known := implied[string(key)]; !known {
 				implied[string(key)] = implies(binding, old)
 			}
-			if old.binds(formerly(agent)) && !implied[string(key)] {
+			if old.Binds(formerly(agent)) && !implied[string(key)] {
 				freed = append(freed, cmp.Or(agent, "agents that are added later"))
 			}
 		}
@@ -44,7 +44,7 @@ func (p *Policy) Loosened(earlier *Policy, agents []string, renamed map[string]s
 			continue
 		}
 		line, whom := 0, " for "+phrase.List(freed)
-		if !slices.ContainsFunc(agents, func(agent string) bool { return old.binds(formerly(agent)) && !slices.Contains(freed, agent) }) {
+		if !slices.ContainsFunc(agents, func(agent string) bool { return old.Binds(formerly(agent)) && !slices.Contains(freed, agent) }) {
 			whom = ""
 		}
 		if at := slices.IndexFunc(p.Rules, func(r Rule) bool { return r.Name == old.Name }); at >= 0 {
@@ -83,4 +83,15 @@ func covered(target reach.Target, by ...reach.Target) bool {
 		cases, err := permissions.Cases(permissions.Calls{rest})
 		return err != nil || len(cases) > 0
 	})
+}
+
+// Limit is the first rule by which the agent may not make a call with that effect; nil for none.
+func (p *Policy) Limit(host permissions.Host, agent string, call opencode.Call, effect permissions.Effect) *Rule {
+	for i, rule := range p.Rules {
+		matches := func(r permissions.Rule) bool { return r.Matches(call.Action, call.Resource) }
+		if rule.Kind != NeverTogether && rule.Binds(agent) && effect.Looser(rule.limit()) && slices.ContainsFunc(rule.Targets[0].On(host, effect), matches) {
+			return &p.Rules[i]
+		}
+	}
+	return nil
 }

@@ -52,7 +52,8 @@ type Rule struct {
 	lines map[string]int // of the agents' names
 }
 
-func (r Rule) binds(agent string) bool {
+// Binds reports whether the agent must keep the rule.
+func (r Rule) Binds(agent string) bool {
 	return (r.Agents == nil || slices.Contains(r.Agents, agent)) && !slices.Contains(r.Except, agent)
 }
 
@@ -208,6 +209,12 @@ func (r *reader) target(it *jsonc.Item) reach.Target {
 	target := reach.TargetOf(r.text(it.Value.Member("action")), r.text(it.Value.Member("resource")))
 	if why := whyNoCall(target); why != "" {
 		r.reject(it.Line(), "%s", why)
+	}
+	// Home is another folder on each machine, and OpenCode 2 expands ~ under some keys only.
+	for _, home := range []string{"~/", "$HOME/"} {
+		if rest, below := strings.CutPrefix(target.Resource, home); below && target.Action == action.Outside {
+			target.Resource = "*/" + rest
+		}
 	}
 	return target
 }

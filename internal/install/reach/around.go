@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/launch"
-	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/scripts"
@@ -20,51 +18,30 @@ const codeMode permissions.Server = "pantheon-code-mode"
 // Way is something that an agent may do unasked, and that gets round rules. It reads on from "may": run `cat .env`.
 type Way string
 
-// ScriptOptions are those of the setup's code-mode entry.
-func ScriptOptions(setup *opencode.Setup) (options tool.Options) {
-	if entry := setup.Servers[string(codeMode)]; entry.Item != nil {
-		command, _ := launch.Parse(entry.Command())
-		options, _ = command.Options()
-	}
-	return options
-}
-
-// LoadScripts reads the approved scripts of a project, from the first of the folders that holds a script.
-func (t *Team) LoadScripts(files opencode.Files, env paths.Env, root string, more ...string) (folder string, err error) {
-	options := ScriptOptions(t.Setup)
-	var folders []string
-	for _, name := range scripts.Folders() {
-		folders = append(folders, paths.Env{Dir: root}.Abs(name))
-	}
-	if folders = append(folders, more...); options.ScriptsDir != "" {
-		folders = []string{env.Abs(options.ScriptsDir)}
-	}
-	for _, folder := range folders {
-		names, err := files.List(folder)
-		if err == nil && !slices.ContainsFunc(names, scripts.IsName) {
-			continue
-		}
-		if err == nil {
-			t.Scripts, err = scripts.Approved(folder, options.RequireSandbox, files.Read)
-		}
-		return folder, err
-	}
-	return "", nil
+func (t *Team) runsScripts(gates permissions.Gates) bool {
+	return gates.Decide(codeMode.Action("execute_code_script"), permissions.Any).Effect == permissions.Allow
 }
 
 func (t *Team) runnable(gates permissions.Gates) []scripts.Script {
-	if gates.Decide(codeMode.Action("execute_code_script"), permissions.Any).Effect != permissions.Allow {
+	if len(t.Scripts) == 0 || !t.runsScripts(gates) {
 		return nil
 	}
 	return t.Scripts
 }
 
-// setupFiles are patterns for what a host or Pantheon loads as settings or runs as code, in any folder of a project.
-var setupFiles = [...]struct{ pattern, what string }{
+type setupFile struct{ pattern, what string }
+
+// inRoot counts those of setupFiles that a host loads wherever in the project it starts.
+const inRoot = len(setupFiles) - 3
+
+// setupFiles are patterns for what a host or Pantheon loads as settings or runs as code.
+var setupFiles = [...]setupFile{
 	{"opencode.json", "the config"}, {"opencode.jsonc", "the config"}, {".opencode/opencode.json", "the config"}, {".opencode/opencode.jsonc", "the config"},
-	{".opencode/agent?/?*.md", "an agent"}, {".opencode/agent/?*.md", "an agent"}, {".opencode/mode*/?*.md", "an agent"}, {".pantheon/agents/?*.md", "an agent"},
-	{".opencode/plugin*/?*.?s", "a plugin"}, {".opencode/tool*/?*.?s", "a custom tool"}, {".opencode/command*/?*.md", "a command"},
+	{".opencode/agents/?*.md", "an agent"}, {".opencode/agent/?*.md", "an agent"}, {".opencode/modes/?*.md", "an agent"}, {".opencode/mode/?*.md", "an agent"}, {".pantheon/agents/?*.md", "an agent"},
+	{".opencode/plugins/?*.?s", "a plugin"}, {".opencode/plugin/?*.?s", "a plugin"}, {".opencode/tools/?*.?s", "a custom tool"}, {".opencode/tool/?*.?s", "a custom tool"},
+	{".opencode/commands/?*.md", "a command"}, {".opencode/command/?*.md", "a command"},
 	{scripts.GlobalFolder + "/" + scripts.ManifestName, "the scripts' manifest"}, {".opencode/" + scripts.GlobalFolder + "/" + scripts.ManifestName, "the scripts' manifest"},
+	{"?*/opencode.json", "a subfolder's config"}, {"?*/opencode.jsonc", "a subfolder's config"}, {"?*/.opencode/agents/?*.md", "a subfolder's agent"},
 }
 
 // Shells are what amounts to a shell without being one: an open script, and the right to edit the setup.
@@ -72,7 +49,12 @@ func (t *Team) Shells(gates permissions.Gates) (ways []Way, _ error) {
 	for _, script := range t.runnable(gates) {
 		if script.Sandbox == nil {
 			ways = append(ways, Way("run the open script "+script.Name))
+		} else if slices.ContainsFunc(setupFiles[:inRoot], func(file setupFile) bool { return confinedCan(script.Sandbox, "edit", file.pattern) }) {
+			ways = append(ways, Way("run the script "+script.Name+", which may write the setup"))
 		}
+	}
+	if t.scriptsErr != nil && t.runsScripts(gates) {
+		ways = append(ways, "run scripts whose manifest cannot be read")
 	}
 	if !gates[0].Offers("edit") {
 		return ways, nil
@@ -112,13 +94,16 @@ func (t *Team) Around(gates permissions.Gates, call opencode.Call) (Way, error) 
 }
 
 func confinedCan(sandbox *scripts.Sandbox, key, resource string) bool {
-	beyond := func(name string) bool { return path.IsAbs(name) || name[0] == '~' || strings.HasPrefix(name, "..") }
+	beyond := func(name string) bool {
+		return path.IsAbs(name) || strings.HasPrefix(name, "~") || strings.HasPrefix(name, "..")
+	}
 	switch key {
 	case "read":
 		return true
 	case "edit":
 		return slices.ContainsFunc(sandbox.Write, func(folder string) bool {
-			return permissions.Allow.For(resource).Overlaps(permissions.Allow.For(folder + permissions.Any))
+			folder, wanted := path.Clean(folder), permissions.Allow.For(resource)
+			return folder == "." || wanted.Overlaps(permissions.Allow.For(folder)) || wanted.Overlaps(permissions.Allow.For(folder+"/*"))
 		})
 	case action.Outside:
 		return slices.ContainsFunc(slices.Concat(sandbox.Read, sandbox.Write), beyond)

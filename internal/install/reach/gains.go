@@ -40,6 +40,8 @@ type Comparison struct {
 	Was, Now *Team
 	// Renamed gives the earlier name of each agent that took the place of one that had no less.
 	Renamed map[string]string
+	// Layered says that the teams' files come after a global config that is not known, so that ByOverride counts.
+	Layered bool
 
 	moved     map[permissions.Server]permissions.Server // from a server's new name to its earlier one
 	absent    permissions.Rules                         // denies what did not run
@@ -49,8 +51,8 @@ type Comparison struct {
 }
 
 // Compare pairs the agents and servers of two teams.
-func Compare(was, now *Team) *Comparison {
-	c := &Comparison{Was: was, Now: now, Renamed: map[string]string{}, moved: map[permissions.Server]permissions.Server{}, dominated: map[[2]string]bool{}}
+func Compare(was, now *Team, layered bool) *Comparison {
+	c := &Comparison{Was: was, Now: now, Layered: layered, Renamed: map[string]string{}, moved: map[permissions.Server]permissions.Server{}, dominated: map[[2]string]bool{}}
 	ignored := slices.Concat(permissions.Rules{permissions.Allow.For(permissions.Any)}, c.pairServers())
 	gone, added := without(was.names, now.names), without(now.names, was.names)
 	// Calling an agent that comes or goes is judged by what that agent can do.
@@ -148,7 +150,7 @@ func (c *Comparison) direct(agent, old string) (gains []Gain, _ error) {
 	for _, found := range cases {
 		switch from, by := found.Winners[0], found.Winners[1]; {
 		case !by.Effect.Looser(from.Effect):
-			if by.Effect == permissions.Allow && by.Source.File != "" && from.Source.File == "" {
+			if c.Layered && by.Effect == permissions.Allow && by.Source.File != "" && from.Source.File == "" {
 				gains = append(gains, gainOf(agent, found, from, by, ByOverride))
 			}
 		case by.Effect.Looser(before[:len(before)-1].Decide(found.Action, found.Resource).Effect):
@@ -263,7 +265,7 @@ func (c *Comparison) delegated(agent string) (gains []Gain) {
 
 // beyond is what now allows more freely than each of the earlier means. Handing work on is not itself a gain.
 func (c *Comparison) beyond(agent string, now means, earlier []means, how How) (gains []Gain) {
-	within := c.within.And(permissions.Calls{{permissions.Allow.For(permissions.Any), permissions.Deny.For(c.Now.Host.Action(action.Delegate))}})
+	within := c.within.And(c.Now.deeds())
 	gates := []permissions.Gates{now.gates}
 	for _, m := range earlier {
 		// One that can do it all spares the walk over all of them together.

@@ -3,6 +3,7 @@ package reach
 import (
 	"slices"
 
+	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/permissions"
 )
@@ -89,4 +90,21 @@ func (t *Team) Routes(agent string) (routes []Route) {
 // Through are the gates of what is done at the end of a route.
 func (t *Team) Through(route Route) permissions.Gates {
 	return append(t.Delegated(route.Doer()), permissions.Rules{route.Effect.For(permissions.Any)})
+}
+
+// Beyond has a call of each action that is freer at the end of a route than for the agent itself. Handing work on is none.
+func (t *Team) Beyond(agent string, route Route) (uses []Use, _ error) {
+	own, theirs := t.Gates(agent), t.Through(route)
+	cases, err := t.Cases(permissions.Changed(own, theirs).And(t.deeds()), own, theirs)
+	for _, c := range cases {
+		if c.Winners[1].Effect.Looser(c.Winners[0].Effect) && !slices.ContainsFunc(uses, func(u Use) bool { return u.Action == c.Action }) {
+			uses = append(uses, Use{opencode.Call{Action: c.Action, Resource: c.Resource}, c.Winners[1]})
+		}
+	}
+	return uses, err
+}
+
+// deeds are the calls that do something themselves.
+func (t *Team) deeds() permissions.Calls {
+	return permissions.Calls{{permissions.Allow.For(permissions.Any), permissions.Deny.For(t.Host.Action(action.Delegate))}}
 }

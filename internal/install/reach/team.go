@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/install/catalog"
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/scripts"
@@ -19,18 +20,27 @@ import (
 // Team is the agents of one setup. It remembers answers, so it is for one goroutine.
 type Team struct {
 	*opencode.Setup
+	// Folder is where the host starts, from the scope's root and with slashes; "" for the root.
+	Folder string
 	// Scripts are those that code-mode would run.
 	Scripts []scripts.Script
+
+	// scriptsIn is their folder, and scriptsErr why it cannot be read.
+	scriptsIn  string
+	scriptsErr error
+	// saved allows what someone has answered with "always" on this machine.
+	saved permissions.Rules
 
 	possible permissions.Rules
 	names    []string
 	hops     map[caller][]hop
 	lines    map[string][]opencode.Call
+	uses     map[string][]Use
 }
 
 // New is the team of a setup, with no scripts.
 func New(setup *opencode.Setup) *Team {
-	t := &Team{Setup: setup, hops: map[caller][]hop{}, lines: map[string][]opencode.Call{}}
+	t := &Team{Setup: setup, hops: map[caller][]hop{}, lines: map[string][]opencode.Call{}, uses: map[string][]Use{}}
 	for _, name := range slices.Sorted(maps.Keys(setup.Agents)) {
 		if !setup.Agents[name].Internal || setup.TakesWork(name) {
 			t.names = append(t.names, name)
@@ -58,20 +68,20 @@ func (t *Team) Possible() permissions.Calls {
 	if t.possible != nil {
 		return permissions.Calls{t.possible}
 	}
-	tool := func(name string) permissions.Rule {
+	one := func(name string) permissions.Rule {
 		return permissions.Rule{Action: name, Resource: opencode.OneResource, Effect: permissions.Allow}
 	}
-	rules := permissions.Rules{tool(permissions.Any)}
+	rules := permissions.Rules{one(permissions.Any)}
 	for _, name := range slices.Sorted(maps.Keys(t.Servers)) {
 		if _, ours := catalog.Find(name); !ours && t.Runs(name) {
-			rules = append(rules, tool(permissions.Server(name).Wildcard()), permissions.Deny.For(permissions.Server(name).Action("")))
+			rules = append(rules, one(permissions.Server(name).Wildcard()), permissions.Deny.For(permissions.Server(name).Action("")))
 		}
 	}
 	for _, server := range catalog.Servers() {
 		key := permissions.Server(server.Key())
 		rules = append(rules, permissions.Deny.For(key.Wildcard()))
 		for _, name := range server.ToolNames(t.Toolset) {
-			rules = append(rules, tool(key.Action(name)))
+			rules = append(rules, one(key.Action(name)))
 		}
 	}
 	// No action has a space, and no host asks about mcp.
@@ -88,7 +98,7 @@ func TargetOf(name, resource string) Target {
 		return Target{action.ReadResource, name + ":" + cmp.Or(resource, permissions.Any)}
 	}
 	for _, server := range catalog.Servers() {
-		if slices.Contains(server.ToolNames("full"), name) {
+		if slices.Contains(server.ToolNames(tool.Full), name) {
 			name = permissions.Server(server.Key()).Action(name)
 		}
 	}
@@ -112,25 +122,49 @@ func (target Target) String() string { return Describe(opencode.Call(target)) }
 // Cases divides the possible calls of a set by the rules that decide them, shortest first.
 func (t *Team) Cases(within permissions.Calls, gates ...permissions.Gates) ([]permissions.Case, error) {
 	cases, err := permissions.Cases(within.And(t.Possible()), gates...)
-	return slices.DeleteFunc(cases, func(c permissions.Case) bool {
+	cases = slices.DeleteFunc(cases, func(c permissions.Case) bool {
 		known := action.Find(c.Action)
 		return c.Resource != permissions.Any && (known.Traits == 0 || known.Is(action.Whole))
-	}), err
+	})
+	for i, c := range cases {
+		if action.Find(c.Action).Traits == 0 {
+			cases[i].Action = opencode.ToolOf(c, within.And(t.Possible()), gates...)
+		}
+	}
+	return cases, err
+}
+
+// Uses has a call for each rule that decides some of the target, shortest first.
+func (t *Team) Uses(gates permissions.Gates, target Target) (uses []Use, _ error) {
+	within := target.On(t.Host, permissions.Allow)
+	// Most agents have the same rules about a target, only on other lines.
+	near, key := make(permissions.Gates, len(gates)), []byte(target.Action+"\x00"+target.Resource)
+	for i, rules := range gates {
+		near[i], key = rules.Near(within), append(key, 1)
+		for _, rule := range near[i] {
+			key = append(append(append(append(key, rule.Action...), 0), rule.Resource...), 0, rule.Effect[1])
+		}
+	}
+	if known, found := t.uses[string(key)]; found {
+		for _, use := range known {
+			uses = append(uses, Use{use.Call, near.Decide(use.Action, use.Resource)})
+		}
+		return uses, nil
+	}
+	cases, err := t.Cases(permissions.Calls{within}, near)
+	for _, c := range cases {
+		uses = append(uses, Use{opencode.Call{Action: c.Action, Resource: c.Resource}, c.Winners[0]})
+	}
+	if err == nil {
+		t.uses[string(key)] = uses
+	}
+	return uses, err
 }
 
 // Use is a call, in its host's words, and the rule that wins for it.
 type Use struct {
 	opencode.Call
 	Rule permissions.Rule
-}
-
-// Uses has a call for each rule that decides some of the target, shortest first.
-func (t *Team) Uses(gates permissions.Gates, target Target) (uses []Use, _ error) {
-	cases, err := t.Cases(permissions.Calls{target.On(t.Host, permissions.Allow)}, gates)
-	for _, c := range cases {
-		uses = append(uses, Use{opencode.Call{Action: c.Action, Resource: c.Resource}, c.Winners[0]})
-	}
-	return uses, err
 }
 
 // Loosest is the shortest of the target's calls that are most freely made. With no possible call, it denies.
@@ -159,4 +193,19 @@ func Describe(call opencode.Call) string {
 	default:
 		return name
 	}
+}
+
+// SortByWeight puts first those of Describe's texts that can do most: the host's powerful actions, then servers' tools.
+func SortByWeight(calls []string) {
+	weight := func(call string) int {
+		name, _, _ := strings.Cut(call, " ")
+		switch known := action.Find(name); {
+		case known.Is(action.Powerful):
+			return 0
+		case known.Traits == 0:
+			return 1
+		}
+		return 2
+	}
+	slices.SortStableFunc(calls, func(a, b string) int { return weight(a) - weight(b) })
 }

@@ -109,6 +109,18 @@ func (e Env) HostData() (string, error) {
 	return e.xdg("XDG_DATA_HOME", ".local/share", "opencode")
 }
 
+// HostDatabase is OpenCode 2's database; "" without a home.
+func (e Env) HostDatabase() string {
+	if moved := e.Get("OPENCODE_DB"); moved != "" {
+		return e.Abs(moved)
+	}
+	data, err := e.HostData()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(data, "opencode.db")
+}
+
 // Data holds memories, global checkpoints and exports, where the Python servers kept them.
 func (e Env) Data() (string, error) {
 	if dir := e.Get("PANTHEON_HOME"); dir != "" {

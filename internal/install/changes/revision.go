@@ -1,20 +1,23 @@
-package access
+package changes
 
 import (
 	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/sys/git"
-	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 const (
@@ -23,25 +26,13 @@ const (
 	linkMode    = "120000"
 )
 
-// GainsSince compares a git revision with the files as they are, and as an install would leave them.
-func GainsSince(ctx context.Context, w *install.Workspace, ref string) ([]Gain, error) {
-	base, err := openRevision(ctx, w.Scope, ref)
-	if err != nil {
-		return nil, err
-	}
-	later := []opencode.Files{opencode.Disk{}}
-	if len(w.Drift) > 0 {
-		later = append(later, w.Plan)
-	}
-	gains := Gains(w.Scope, base, later...)
-	return gains, base.failure
-}
-
 // revision is a scope's files in one commit.
 type revision struct {
 	run          func(args ...string) ([]byte, error)
 	root, prefix string // the scope's folder, on disk and in the repository
 	blobs        map[string]blob
+	names        []string // of the blobs, sorted
+	listing      map[string]bool
 	// failure is the first read that failed, which the evaluator would take for a broken file.
 	failure error
 }
@@ -52,10 +43,10 @@ type blob struct {
 	data []byte
 }
 
-func openRevision(ctx context.Context, scope install.Scope, ref string) (*revision, error) {
+func openRevision(ctx context.Context, scope planning.Scope, ref string) (*revision, error) {
 	env := scope.Env
 	env.Dir = scope.Root
-	r := &revision{root: scope.Root, blobs: map[string]blob{}}
+	r := &revision{root: scope.Root, blobs: map[string]blob{}, listing: map[string]bool{}}
 	r.run = func(args ...string) ([]byte, error) { return git.Output(ctx, env, maxGitBytes, args...) }
 	prefix, err := r.run("rev-parse", "--show-prefix")
 	if err != nil {
@@ -72,6 +63,7 @@ func openRevision(ctx context.Context, scope install.Scope, ref string) (*revisi
 			r.blobs[name] = blob{id: fields[2], link: fields[0] == linkMode}
 		}
 	}
+	r.names = slices.Sorted(maps.Keys(r.blobs))
 	return r, nil
 }
 
@@ -93,8 +85,8 @@ func (r *revision) content(name string) ([]byte, error) {
 // locate gives a file's name in the commit, following links as a checkout would.
 // One that leads out of the repository has no history, and gives fs.ErrNotExist.
 func (r *revision) locate(file string) (string, error) {
-	rel, inside := paths.Within(r.root, file)
-	if !inside {
+	rel, err := filepath.Rel(r.root, file)
+	if err != nil {
 		return "", fs.ErrNotExist
 	}
 	name, rest := "", strings.Split(path.Join(r.prefix, filepath.ToSlash(rel)), "/")
@@ -121,7 +113,23 @@ func (r *revision) Read(file string) ([]byte, error) {
 	if err != nil {
 		return opencode.Disk{}.Read(file)
 	}
+	// Most files have not changed, and a hash says so sooner than git starts.
+	if b, known := r.blobs[name]; known && b.data == nil {
+		if data, _ := (opencode.Disk{}).Read(file); data != nil && blobID(data, len(b.id)) == b.id {
+			b.data = data
+			r.blobs[name] = b
+		}
+	}
 	return r.content(name)
+}
+
+func blobID(data []byte, digits int) string {
+	hash := sha1.New()
+	if digits > 2*sha1.Size {
+		hash = sha256.New()
+	}
+	fmt.Fprintf(hash, "blob %d\x00%s", len(data), data)
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 // List implements opencode.Files.
@@ -130,12 +138,33 @@ func (r *revision) List(dir string) ([]string, error) {
 	if err != nil {
 		return opencode.Disk{}.List(dir)
 	}
+	if r.listing[folder] {
+		return nil, nil // a link has led back here
+	}
+	r.listing[folder] = true
+	defer delete(r.listing, folder)
 	var names []string
-	for name := range r.blobs {
-		if below, ok := strings.CutPrefix(name, folder+"/"); ok {
+	for _, below := range r.below(folder + "/") {
+		var linked []string
+		if r.blobs[folder+"/"+below].link {
+			linked, _ = r.List(filepath.Join(dir, filepath.FromSlash(below))) // a link to a file lists nothing
+		}
+		for _, name := range linked {
+			names = append(names, below+"/"+name)
+		}
+		if linked == nil {
 			names = append(names, below)
 		}
 	}
 	slices.Sort(names)
 	return names, nil
+}
+
+// below are the names that start with prefix, without it.
+func (r *revision) below(prefix string) (names []string) {
+	at, _ := slices.BinarySearch(r.names, prefix)
+	for ; at < len(r.names) && strings.HasPrefix(r.names[at], prefix); at++ {
+		names = append(names, r.names[at][len(prefix):])
+	}
+	return names
 }
