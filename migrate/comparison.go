@@ -73,6 +73,7 @@ func (c comparison) agent(p agentPair) {
 		c.named.add(p.name, differenceKey{all, p.before.judge(all.Action).decide(all), p.after.judge(all.Action).decide(all)})
 		return
 	}
+	shown := map[[2]Decision]bool{}
 	for rest := c.calls; len(rest) > 0; {
 		name, count := rest[0].Action, 1
 		for count < len(rest) && rest[count].Action == name {
@@ -85,6 +86,7 @@ func (c comparison) agent(p agentPair) {
 			c.last[name] = v
 		}
 		for _, key := range v.named {
+			shown[[2]Decision{key.before, key.after}] = true
 			c.named.add(p.name, key)
 		}
 		for _, key := range v.defaults {
@@ -92,6 +94,31 @@ func (c comparison) agent(p agentPair) {
 		}
 		rest = rest[count:]
 	}
+	c.unnamed(p, shown)
+}
+
+// unnamed makes the proof exact: it adds the shortest call for each two rules that disagree on none of the named calls.
+func (c comparison) unnamed(p agentPair, shown map[[2]Decision]bool) {
+	cases, err := permissions.Differences(p.before.rules(), p.after.rules())
+	if err != nil {
+		c.named.add(p.name, differenceKey{call{Action: permissions.Any, Resource: permissions.Any}, Decision{Host: p.before.host, Effect: undecided}, Decision{Host: p.after.host, Effect: undecided}})
+	}
+	for _, found := range cases {
+		was, now, example := found.Winners[0], found.Winners[1], call{Action: found.Action, Resource: found.Resource}
+		pair := [2]Decision{{p.before.host, was.Effect, was.Source}, {p.after.host, now.Effect, now.Source}}
+		if !shown[pair] && was.Source.File+now.Source.File != "" && example.OnEveryHost() {
+			shown[pair] = true
+			c.named.add(p.name, differenceKey{example, pair[0], pair[1]})
+		}
+	}
+}
+
+// undecided is the effect on both sides of a Difference for rules that are past the solver's budget.
+const undecided permissions.Effect = "undecided"
+
+// rules are the agent's in OpenCode 2's words.
+func (r reading) rules() permissions.Rules {
+	return opencode.InCommonWords(r.host, slices.DeleteFunc(slices.Clone(r.agent.Rules), onOneHost))
 }
 
 func newVerdict(before, after judge, calls []call) verdict {

@@ -159,6 +159,9 @@ func TestProofFindsWhereTheHostsDisagree(t *testing.T) {
 		"keys merged across files": {[]File{
 			config(`{"agent":{"a":{"permission":{"s_x":"allow"}}}}`), agent("a", "---\npermission:\n  s_*: deny\n  s_x: allow\n---\n"),
 		}, "s_x * deny allow [a]"},
+		"a call that only two patterns together match": {[]File{
+			config(`{"agent":{"a":{"permission":{"bash":{"* --force":"deny"}}}}}`), agent("a", "---\npermission:\n  bash:\n    git *: allow\n    '* --force': deny\n---\n"),
+		}, "shell git --force allow deny [a]"},
 		"an agent that OpenCode 2 drops": {[]File{config(`{}`), agent("a", "---\npermission: [\n---\n")}, "* * allow  [a]"},
 		"defaults alone":                 {[]File{config(`{"permission":{"bash":"ask"}}`)}, ""},
 	} {

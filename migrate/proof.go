@@ -38,8 +38,8 @@ type Decision struct {
 }
 
 // Prove compares what each host that starts on the old files decides with what
-// the target decides on the new ones: for every agent, and every action and
-// resource that a rule of the files or of either host names.
+// the target decides on the new ones: for every agent, and every call. Compared
+// counts those that a rule names; the others are compared by automata.
 func Prove(to permissions.Host, before, after []File) Proof {
 	old, target := layersOf(before), opencode.Resolve(to, layersOf(after))
 	var sources []*opencode.Setup
@@ -94,7 +94,7 @@ func callsNamedIn(setups []*opencode.Setup) []call {
 			}
 		}
 	}
-	return slices.SortedFunc(slices.Values(opencode.Samples(named, false)), func(a, b call) int {
+	return slices.SortedFunc(slices.Values(opencode.Samples(named)), func(a, b call) int {
 		return cmp.Or(strings.Compare(a.Action, b.Action), strings.Compare(a.Resource, b.Resource))
 	})
 }

@@ -238,7 +238,7 @@ func (rules Rules) Shadowers(i int) (later Rules, _ error) {
 func (rules Rules) Moved(from, to string) Rules {
 	moved := Rules{Allow.For(to + Any)}
 	for _, rule := range rules {
-		for _, rest := range remainders(slashed(rule.Action), from) {
+		for _, rest := range Remainders(rule.Action, from) {
 			rule.Action = to + rest
 			moved = append(moved, rule)
 		}
@@ -246,8 +246,9 @@ func (rules Rules) Moved(from, to string) Rules {
 	return slices.Concat(rules, moved)
 }
 
-// remainders are the patterns for what may follow prefix in a name that matches pattern.
-func remainders(pattern, prefix string) (rests []string) {
+// Remainders are the patterns for what may follow prefix in a name that matches pattern.
+func Remainders(pattern, prefix string) (rests []string) {
+	pattern = slashed(pattern)
 	for i := range len(pattern) + 1 {
 		head, rest := pattern[:i], pattern[i:]
 		if strings.HasSuffix(head, Any) {

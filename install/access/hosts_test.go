@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strconv"
@@ -172,8 +174,9 @@ func TestVerifyStartsNoOtherServerAndLeavesNothing(t *testing.T) {
 		config := fmt.Sprintf(`{"mcp": {"other": {"type": "local", "command": ["touch", "started"]},
 			"pantheon-memory": {"type": "local", "command": [%q, "serve", "memory"]}}}`, hosttest.Pantheon(t))
 		hosttest.Write(t, env, "opencode.json", config)
+		cells := map[permissions.Host]string{permissions.V1: "96", permissions.V2: "120"}[binary.Host]
 		output := hosttest.Run(t, env, "permissions", "verify", "--opencode-bin", binary.Path)
-		if !strings.Contains(output, "all 36 cells of 4 agents") || !strings.Contains(output, "nor compared: other") {
+		if !strings.Contains(output, "all "+cells+" cells of 4 agents") || !strings.Contains(output, "nor compared: other") {
 			t.Errorf("verify printed:\n%s", output)
 		}
 		project, _ := os.ReadDir(env.Dir)
@@ -189,14 +192,32 @@ func TestCompareReportsRulesThatTheTableLacks(t *testing.T) {
 	binary, env := hosttest.Host(t, permissions.V2), hosttest.Scratch(t)
 	hosttest.Write(t, env, "opencode.json", fmt.Sprintf(`{"mcp": {"pantheon-vision": {"type": "local", "command": [%q, "serve", "vision"]}}}`, hosttest.Pantheon(t)))
 	setups, _ := access.Resolve(env, binary.Host)
-	unseen := `OPENCODE_CONFIG_CONTENT={"agent": {"build": {"permission": {"*_ocr": "deny", "*_analyze": "ask"}}}}`
+	unseen := `OPENCODE_CONFIG_CONTENT={"agent": {"build": {"permission": {"*_ocr": "deny", "*_analyze": "ask", "bash": {"rm *": "ask"}}}}}`
 	verdict, err := access.Compare(t.Context(), hosttest.Probe(t, binary, env.With(unseen)), setups[0])
 	var messages []string
 	for _, f := range verdict.Findings {
 		messages = append(messages, f.Message)
 	}
-	want := []string{"build has deny for vision_ocr on the host, but allow in the table", "build has ask for vision_analyze on the host, but allow in the table"}
+	want := []string{"build has deny for vision_ocr on the host, but allow in the table", "build has ask for vision_analyze on the host, but allow in the table",
+		`build has ask for bash "rm" on the host, but allow in the table`}
 	if err != nil || !slices.Equal(messages, want) {
 		t.Errorf("got %q, %v", messages, err)
+	}
+}
+
+func TestVerifyWorksUnderAProviderLock(t *testing.T) {
+	binary := hosttest.Host(t, permissions.V2)
+	provider := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the user's own provider was asked") }))
+	t.Cleanup(provider.Close)
+	for lock, mute := range map[string]bool{
+		`"enabled_providers": ["anthropic"], "providers": {"anthropic": {"settings": {"baseURL": "` + provider.URL + `"}}}`: false,
+		`"policies": [{"action": "provider.use", "resource": "*", "effect": "deny"}]`:                                       true,
+	} {
+		env := hosttest.Scratch(t)
+		hosttest.Write(t, env, "~/.config/opencode/opencode.json", "{"+lock+"}")
+		hosttest.Run(t, env, "install", "--project", "--builtin=false")
+		if output := hosttest.Run(t, env, "permissions", "verify", "--opencode-bin", binary.Path); !strings.Contains(output, "It agrees") || strings.Contains(output, "allows no provider") != mute {
+			t.Errorf("under %s, verify printed:\n%s", lock, output)
+		}
 	}
 }

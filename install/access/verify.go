@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/reach"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/opencode/hostrun"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/phrase"
@@ -55,6 +57,8 @@ func Verify(ctx context.Context, env paths.Env, binary hostrun.Binary) (_ Verdic
 type comparison struct {
 	Verdict
 	setup   *opencode.Setup
+	team    *reach.Team
+	probe   *hostrun.Probe
 	servers []Server
 }
 
@@ -68,16 +72,19 @@ func Compare(ctx context.Context, probe *hostrun.Probe, setup *opencode.Setup) (
 	if err != nil {
 		return Verdict{}, err
 	}
-	c := &comparison{setup: setup}
+	c := &comparison{setup: setup, team: reach.New(setup), probe: probe}
 	c.chooseServers(states)
 	rules := c.matchAgents(loaded)
 	names := slices.Sorted(maps.Keys(rules))
-	offers, err := probe.Offers(ctx, "", names...)
-	if err != nil {
+	var offers map[string]hostrun.Offer
+	if probe.Mute {
+		c.report(finding.NoProvider, permissions.Source{}, "the config allows no provider, so the host's rules were compared, but not what it offers to a model")
+	} else if offers, err = probe.Offers(ctx, "", names...); err != nil {
 		return Verdict{}, err
 	}
 	for _, name := range names {
 		c.compareAgent(name, rules[name], offers[name])
+		c.compareActions(name, rules[name], offers[name])
 	}
 	return c.Verdict, nil
 }
@@ -107,7 +114,7 @@ func (c *comparison) chooseServers(states []hostrun.MCPServer) {
 			"the host has %s as %s, so its tools could not be compared: %s", server.Name, state.Status, said)
 	}
 	if len(c.servers) == 0 && len(c.Findings) == 0 {
-		c.report(finding.NotInstalled.WithSeverity(finding.Error).WithFix("Run `pantheon install`."), permissions.Source{}, "none of Pantheon's servers runs here, so there is nothing to compare")
+		c.report(finding.NotInstalled.WithSeverity(finding.Error).WithFix("Run `pantheon install`."), permissions.Source{}, "none of Pantheon's servers runs here, so only the host's own actions were compared")
 	}
 }
 
@@ -137,10 +144,11 @@ func (c *comparison) compareAgent(name string, hostRules permissions.Rules, offe
 		offered := offer.MCP[string(server.Name)]
 		for _, tool := range server.Tools {
 			c.Cells++
-			shown := server.Decide(c.setup, rules, tool)
+			call := opencode.ToolCall(server.Name, tool).On(c.setup.Host)
+			shown := permissions.Gates{rules, c.setup.Policies}.Decide(call.Action, call.Resource)
 			// An offer does not tell ask from allow; the host's own list of rules does.
-			got := server.Decide(c.setup, hostRules, tool).Effect
-			if listed := slices.Contains(offered, tool); tool != ReadResource && !listed {
+			got := permissions.Gates{hostRules, c.setup.Policies}.Decide(call.Action, call.Resource).Effect
+			if listed := slices.Contains(offered, tool); tool != ReadResource && !listed && !c.probe.Mute {
 				got = permissions.Deny
 			} else if listed && got == permissions.Deny && !rules.Offers(server.Name.Action(tool)) {
 				got = "an offer"
@@ -152,6 +160,39 @@ func (c *comparison) compareAgent(name string, hostRules permissions.Rules, offe
 		if unknown := slices.DeleteFunc(slices.Clone(offered), func(t string) bool { return slices.Contains(server.Tools, t) }); len(unknown) > 0 {
 			c.report(finding.HostDiffers.WithFix("Run `pantheon doctor`: the entry may start another version."), permissions.Source{},
 				"%s is offered %s, which %s does not have in this version", name, phrase.List(unknown), server.Name)
+		}
+	}
+}
+
+// compareActions holds the host's list of rules against ours for every call of its own actions, and its offer against both.
+func (c *comparison) compareActions(name string, hostRules permissions.Rules, offer hostrun.Offer) {
+	rules := c.setup.Gates(name)[0]
+	if c.setup.Agents[name].RunsAs != "" {
+		rules = c.setup.RulesOf(name)
+	}
+	hostRules = slices.DeleteFunc(slices.Clone(hostRules), func(r permissions.Rule) bool { return !slices.ContainsFunc(rules, r.Same) && c.probe.IsOwnFolder(r) })
+	for _, a := range action.All() {
+		if !c.setup.Has(a) {
+			continue
+		}
+		c.Cells++
+		own := c.setup.Host.Action(a.Key)
+		cases, err := c.team.Cases(permissions.Matching(own, permissions.Any), permissions.Gates{rules}, permissions.Gates{hostRules})
+		if err != nil {
+			c.report(finding.AccessUndecided, permissions.Source{}, "cannot compare %s's rules for %s: %v", name, a.Key, err)
+		}
+		if at := slices.IndexFunc(cases, func(k permissions.Case) bool { return k.Winners[0].Effect != k.Winners[1].Effect }); at >= 0 {
+			shown, got := cases[at].Winners[0], cases[at].Winners[1]
+			c.report(finding.HostDiffers.WithFix(unseenLayer), shown.Source, "%s has %s for %s on the host, but %s in the table",
+				name, got.Effect, reach.Describe(opencode.Call{Action: own, Resource: cases[at].Resource}), shown.Effect)
+		} else if a.Is(action.Powerful) && !c.probe.Mute {
+			// Whether the other tools are offered also hangs on the model and on switches.
+			use, _ := c.team.Loosest(permissions.Gates{rules, c.setup.Policies}, reach.TargetOf(a.Key, ""))
+			if listed := slices.Contains(offer.Host, own); listed && !rules.Offers(own) {
+				c.report(finding.HostDiffers.WithFix(unseenLayer), use.Rule.Source, "%s is offered %s on the host, but has deny in the table", name, a.Key)
+			} else if !listed && use.Rule.Effect != permissions.Deny {
+				c.report(finding.HostDiffers.WithFix(unseenLayer), use.Rule.Source, "%s is not offered %s on the host, but has %s in the table", name, a.Key, use.Rule.Effect)
+			}
 		}
 	}
 }

@@ -106,17 +106,18 @@ func whyDeadOn(server tool.Server, rule permissions.Rule) (why, fix string) {
 func (x *checkup) checkShadows(rules permissions.Rules) {
 	var shadowed groups[permissions.Rule]
 	for i, rule := range rules {
-		for _, later := range slices.Backward(rules[i+1:]) {
-			if !later.Covers(rule) {
-				continue
-			}
-			// A `tools` map switches a tool on, for `permission` to limit it.
-			refined := rule.Effect == permissions.Allow && later.Action == rule.Action && later.Resource == rule.Resource
-			if later.Effect != rule.Effect && later.Source.File == rule.Source.File && !refined && !x.reported(rule.Source) {
+		shadowers, _ := rules.Shadowers(i) // what is undecided is not known to be shadowed
+		if slices.ContainsFunc(shadowers, func(later permissions.Rule) bool { return later.Effect == rule.Effect }) {
+			continue // what it says still holds in part
+		}
+		for _, later := range shadowers {
+			// A `tools` map switches a tool on, for `permission` to limit it; and the policy's keys, which end in " *", are meant to overrule.
+			refined := rule.Effect == permissions.Allow && later.Action == rule.Action && later.Resource == rule.Resource || strings.HasSuffix(later.Action, " *")
+			if later.Source.File == rule.Source.File && !refined && !x.reported(rule.Source) {
 				rule.Action = permissions.Key(rule.Action)
 				shadowed.add(later, "`"+rule.String()+"`", rule.Source)
+				break
 			}
-			break
 		}
 	}
 	for _, later := range shadowed.causes {

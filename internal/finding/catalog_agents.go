@@ -41,8 +41,7 @@ var (
 	PolicyInvalid     = Kind{Code: "policy-invalid", Severity: Error, Fix: "Correct the policy there.", Manual: "`policy.yml` has an unknown key, action or agent on that line."}
 	PolicyLoosened    = Kind{Code: "policy-loosened", Severity: Error, Manual: "The policy forbids less than at `--base`. If that is meant, give `--allow-widening`."}
 	PolicyBypass      = Kind{Code: "policy-bypass", Severity: Warning, Fix: "Deny that, or make it ask.", Manual: "The rules keep the policy, but a command, script or edit gets round them, or may."}
-	PolicyUnproven    = Kind{Code: "policy-unproven", Severity: Note}
-	SavedApproval     = Kind{Code: "saved-approval", Severity: Warning, Fix: "Remove the saved approval in OpenCode, or deny the call.", Manual: "Someone answered “always” on this machine, so OpenCode 2 no longer asks. `check` ignores that."}
+	PolicyUnproven    = Kind{Code: "policy-unproven", Severity: Note, Manual: "No way round the policy's rule is known, but an agent can do things that no rule sees."}
 	FixWouldWiden     = Kind{Code: "fix-would-widen", Severity: Error, Manual: "`--fix` refused. Run `pantheon install` if the gains that it names are meant."}
 	RuleDead          = Kind{Code: "rule-dead", Severity: Warning, Manual: "No call can match the rule: `permission.mcp`, underscores for hyphens, a misspelt tool, a tool as the resource."}
 	DeadRule          = Kind{Code: "dead-rule", Severity: Note}
@@ -57,6 +56,7 @@ var (
 	OverridesGlobal   = Kind{Code: "overrides-global", Severity: Warning, Fix: "To keep it here, put it in the project's config too and install again.", Manual: "The project overrides a global rule of yours. Put it in the project's config too."}
 	ScriptWithoutEdit = Kind{Code: "script-without-edit", Severity: Note, Manual: "The agent may not edit, but its scripts can. A note for built-in agents: approve only scripts that they may run."}
 	DelegatesUnruled  = Kind{Code: "delegates-unruled", Severity: Note, Manual: "A subagent does not inherit denies. Limit the agent's `task` rule."}
+	NoProvider        = Kind{Code: "no-provider", Severity: Warning, Manual: "`permissions verify` cannot play a model where the config allows no provider, so it compares the lists of rules alone."}
 	HostDiffers       = Kind{Code: "host-differs", Severity: Error, Manual: "`permissions verify` saw something that no file explains, such as a plugin's change."}
 )
 

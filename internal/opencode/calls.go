@@ -40,10 +40,9 @@ func (c Call) Decide(host permissions.Host, rules permissions.Rules) permissions
 	return rules.Decide(c.Action, c.Resource)
 }
 
-// Samples are the calls on which lists of rules are compared, each once: those that
+// Samples are the calls that people would think of for some rules, each once: those that
 // the rules name, then each named action with every resource that can apply to it.
-// With overlaps, whose cost is quadratic, there is also a call that each two patterns share.
-func Samples(named []Call, overlaps bool) (calls []Call) {
+func Samples(named []Call) (calls []Call) {
 	seen := map[Call]bool{}
 	add := func(c Call) {
 		if !seen[c] {
@@ -59,14 +58,11 @@ func Samples(named []Call, overlaps bool) (calls []Call) {
 		key, first := permissions.Key(a.Action), !done[a.Action]
 		done[a.Action] = true
 		add(Call{a.Action, permissions.Any})
-		if !first && !overlaps {
+		if !first {
 			continue
 		}
 		for _, b := range named {
-			if overlaps && a.pattern().Overlaps(b.pattern()) {
-				add(Call{shared(a.Action, b.Action), shared(a.Resource, b.Resource)})
-			}
-			if first && b.Resource != permissions.Any && (permissions.Match(b.Action, a.Action) || permissions.Match(b.Action, key)) {
+			if b.Resource != permissions.Any && (permissions.Match(b.Action, a.Action) || permissions.Match(b.Action, key)) {
 				add(Call{a.Action, b.Resource})
 			}
 		}
@@ -74,14 +70,35 @@ func Samples(named []Call, overlaps bool) (calls []Call) {
 	return calls
 }
 
-func (c Call) pattern() permissions.Rule {
-	return permissions.Rule{Action: c.Action, Resource: c.Resource}
+// InCommonWords gives rules that decide a Call in OpenCode 2's words as these decide it once On has spelt it for the host.
+func InCommonWords(host permissions.Host, rules permissions.Rules) permissions.Rules {
+	common := slices.Clone(rules)
+	for _, a := range action.All() {
+		name := permissions.V2.Action(a.Key)
+		own := Call{Action: name}.On(host)
+		if own.Action == name {
+			continue
+		}
+		common = append(common, permissions.Allow.For(name))
+		for _, rule := range rules {
+			if permissions.Match(rule.Action, own.Action) {
+				for _, rest := range permissions.Remainders(rule.Resource, own.Resource) {
+					common = append(common, permissions.Rule{Action: name, Resource: rest, Effect: rule.Effect, Source: rule.Source})
+				}
+			}
+		}
+	}
+	return common
 }
 
-// shared is a name that both patterns match, where one is easily found.
-func shared(a, b string) string {
-	if star := strings.LastIndexByte(a, '*'); star >= 0 && !permissions.Match(b, a) {
-		return a[:star] + b + a[star+1:]
+// OnEveryHost reports whether each host can make a call that is in OpenCode 2's words.
+func (c Call) OnEveryHost() bool {
+	switch known := action.Find(c.Action); {
+	case c.Action == action.ReadResource:
+		return strings.Contains(c.Resource, ":")
+	case known.Traits == 0:
+		return c.Resource == permissions.Any && c.Action != "mcp" && !strings.Contains(c.Action, " ")
+	default:
+		return c.Action == permissions.V2.Action(known.Key) && !known.Is(action.OneHost|action.Idle) && !strings.HasPrefix(c.Resource, "mcp:")
 	}
-	return a
 }

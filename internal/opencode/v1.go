@@ -188,6 +188,13 @@ func twinOf(layer Layer) twin {
 func (s *Setup) readSettingsV1(layer Layer) {
 	config := layer.Config
 	s.readDepth(layer.Path, cmp.Or(config.Get("subagent_depth"), config.Get("experimental", "subagent_depth")))
+	for _, it := range config.Get("experimental", "policies").Items() {
+		if name := it.Value.Get("action").Text(); name != providerUse {
+			s.report(true, finding.V2KeyOnV1.Atf(layer.Path, it.Line(), "OpenCode 1 does not start with a policy for %q under experimental", name).
+				WithFix(`Move "policies" to the top level, where OpenCode 2 reads it and OpenCode 1 ignores it.`))
+			break
+		}
+	}
 	if tools := config.Get("experimental", "primary_tools"); tools != nil {
 		s.primaryTools = nil
 		for _, it := range tools.Items() {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pantheon/pantheon/internal/install/policy"
 	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
@@ -73,6 +74,7 @@ func defineV2(s *Setup) (definitions []definition) {
 func (s *Setup) readPolicies() {
 	for _, layer := range slices.Backward(s.Layers) {
 		r := &reader{file: layer.Path} // the host skips a bad policy
+		s.Uses = append(s.Uses, providerLists(layer.Config)...)
 		for _, policy := range slices.Concat(r.array(layer.Config.Get("experimental", "policies")), r.array(layer.Config.Get("policies"))) {
 			if kind, name, typed := strings.Cut(policy.Resource, ":"); typed && policy.Action == "integration.use" {
 				policy.Action, policy.Resource = kind+".use", name
@@ -93,6 +95,36 @@ func (s *Setup) readPolicies() {
 		server.Enabled = server.Enabled && s.Uses.Decide("mcp.use", name).Effect != permissions.Deny
 		s.Servers[name] = server
 	}
+}
+
+// providerLists are the policies that V2 makes of V1's two lists.
+func providerLists(config *jsonc.Node) (rules permissions.Rules) {
+	add := func(effect permissions.Effect, names ...string) {
+		for _, name := range names {
+			rules = append(rules, permissions.Rule{Action: providerUse, Resource: name, Effect: effect})
+		}
+	}
+	if enabled, listed := config.Get("enabled_providers").Strings(); listed {
+		add(permissions.Deny, permissions.Any)
+		add(permissions.Allow, enabled...)
+	}
+	disabled, _ := config.Get("disabled_providers").Strings()
+	add(permissions.Deny, disabled...)
+	return rules
+}
+
+const providerUse = "provider.use"
+
+// UsableProvider is wanted if the policies let that provider be used, else a name that they do allow, else "".
+func (s *Setup) UsableProvider(wanted string) string {
+	names := []string{wanted}
+	for _, rule := range s.Uses {
+		names = append(names, strings.NewReplacer("*", wanted, "?", "x").Replace(rule.Resource))
+	}
+	if at := slices.IndexFunc(names, func(name string) bool { return s.Uses.Decide(providerUse, name).Effect == permissions.Allow }); at >= 0 {
+		return names[at]
+	}
+	return ""
 }
 
 // definitions are a layer's usable agents. Within a config, a later key replaces an agent whole.

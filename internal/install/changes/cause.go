@@ -38,9 +38,9 @@ func (e *edit) causeOf(c *reach.Comparison, g reach.Gain, back bool) (string, pe
 	case g.How == reach.ByEntry && c.Now.Runs(string(server)):
 		entries := c.Now.Servers[string(server)].Sources
 		if c.Was.Runs(string(server)) {
-			return string(server) + word(" serves more tools", " serves fewer tools"), here(entries[len(entries)-1])
+			return "the server " + string(server) + " has changed", here(entries[len(entries)-1])
 		}
-		return "the server " + string(server) + word(" now runs", " no longer runs"), here(entries[len(entries)-1])
+		return "the server " + string(server) + word(newServer, " is gone or switched off"), here(entries[len(entries)-1])
 	case g.How == reach.ByEntry:
 		return word("the toolset is larger", "the toolset is smaller"), permissions.Source{File: e.scope.LockPath()}
 	case g.How == reach.ByNewAgent:
@@ -148,7 +148,7 @@ func (e *edit) policyCause(was, now side, call opencode.Call) (string, permissio
 	}
 	switch before, after := e.was.Limit(host, was.agent, call, looser), e.now.Limit(host, now.agent, call, looser); {
 	case before != nil && after == nil && looser == now.rule.Effect:
-		return "the policy's rule “" + before.Name + "” is gone or looser", e.lineNow(permissions.Source{File: e.was.File, Line: before.Line})
+		return e.loosened[before.Line].Cause, e.loosened[before.Line].At
 	case before == nil && after != nil && looser != now.rule.Effect:
 		return "the policy's rule “" + after.Name + "” is new or stricter", permissions.Source{File: e.now.File, Line: after.Line}
 	}

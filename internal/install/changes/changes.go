@@ -102,6 +102,8 @@ type edit struct {
 	places map[identity]int
 	// was and now are the policies of the scope's root.
 	was, now *policy.Policy
+	// loosened is by the line of a rule of was.
+	loosened map[int]Change
 	texts    map[string]*versions
 }
 
@@ -118,7 +120,7 @@ func newEdit(scope planning.Scope, earlier opencode.Files) *edit {
 }
 
 func (e *edit) compare(later opencode.Files) {
-	e.later, e.texts = later, map[string]*versions{}
+	e.later, e.texts, e.loosened = later, map[string]*versions{}, map[int]Change{}
 	e.was, e.now = e.policies("")
 	// An effect that comes from {env:…} or {file:…} may be either.
 	for _, assume := range []permissions.Effect{permissions.Allow, permissions.Deny} {
@@ -157,8 +159,7 @@ func (e *edit) compareFolder(loader *opencode.Loader, folder string) {
 			pairs = append(pairs, reach.Compare(was, now, !e.scope.Global))
 		}
 	}
-	var agents []string
-	renamed := map[string]string{}
+	e.comparePolicies(pairs, folder)
 	for _, c := range pairs {
 		only := c.Now.Host
 		if len(pairs) == 1 {
@@ -166,12 +167,24 @@ func (e *edit) compareFolder(loader *opencode.Loader, folder string) {
 		}
 		e.compareAccess(c, only)
 		e.comparePrograms(c.Was, c.Now)
+	}
+}
+
+func (e *edit) comparePolicies(pairs []*reach.Comparison, folder string) {
+	was, now := e.policies(folder)
+	if was == nil || now == nil {
+		return
+	}
+	var agents []string
+	renamed := map[string]string{}
+	for _, c := range pairs {
 		agents = append(agents, c.Now.AgentNames()...)
 		maps.Copy(renamed, c.Renamed)
 	}
-	if was, now := e.policies(folder); was != nil && now != nil {
-		for _, f := range now.Loosened(was, slices.Compact(slices.Sorted(slices.Values(agents))), renamed) {
-			e.add(Change{Kind: Loosened, Cause: f.Message, At: permissions.Source{File: f.File, Line: f.Line}})
+	for _, l := range now.Loosened(was, slices.Compact(slices.Sorted(slices.Values(agents))), renamed) {
+		change := Change{Kind: Loosened, Cause: l.String(), At: e.lineNow(permissions.Source{File: was.File, Line: l.Line})}
+		if e.add(change); folder == "" {
+			e.loosened[l.Line] = change
 		}
 	}
 }
@@ -204,6 +217,8 @@ func (e *edit) compareAccess(c *reach.Comparison, only permissions.Host) {
 // addAll keeps one example for each action that a cause changes for an agent.
 func (e *edit) addAll(kind Kind, c *reach.Comparison, gains []reach.Gain, only permissions.Host) {
 	seen := map[identity]bool{}
+	overrides := func(g reach.Gain) int { return map[reach.How]int{reach.ByOverride: 1}[g.How] }
+	slices.SortStableFunc(gains, func(a, b reach.Gain) int { return overrides(a) - overrides(b) })
 	for _, gain := range gains {
 		change := Change{Kind: kind, Gain: gain, Call: reach.Describe(gain.Call), Server: serverOf(c.Now, gain.Call), Only: only, Folder: c.Now.Folder}
 		change.Cause, change.At = e.causeOf(c, gain, kind == Loss)
@@ -214,7 +229,10 @@ func (e *edit) addAll(kind Kind, c *reach.Comparison, gains []reach.Gain, only p
 			change.Agent, change.From, change.Rule = cmp.Or(c.Renamed[gain.Agent], gain.Agent), gain.Rule, gain.From
 		}
 		key := change.identity()
-		if key.call, key.at = change.Cause+gain.Action, change.At; !seen[key] {
+		if key.call, key.at = change.Cause+gain.Action, change.At; change.Server != "" {
+			key.effect = "" // the hosts' ask for *.env also matches a resource
+		}
+		if !seen[key] {
 			seen[key] = true
 			e.add(change)
 		}

@@ -9,6 +9,8 @@ import (
 	"github.com/pantheon/pantheon/permissions"
 )
 
+const newServer = " is new or switched on"
+
 // comparePrograms finds what runs now and did not. The same program under a new name is no change.
 func (e *edit) comparePrograms(was, now *reach.Team) {
 	before, after := was.Programs(e.scope, e.earlier), now.Programs(e.scope, e.later)
@@ -36,7 +38,9 @@ func (e *edit) comparePrograms(was, now *reach.Team) {
 			e.add(Change{Kind: Unjudged, Cause: fmt.Sprintf("%s %s has changed", p.Kind, p.Name), At: p.Source})
 		case renamed >= 0:
 			gone = slices.Delete(gone, renamed, renamed+1)
-		case !p.Passive && (p.Kind != opencode.ServerEntry || !onlyOffersTools(now.Servers[p.Name])):
+		case p.Kind == opencode.ServerEntry && !onlyOffersTools(now.Servers[p.Name]):
+			e.add(Change{Kind: Unjudged, Cause: "the server " + p.Name + newServer, At: p.Source})
+		case p.Kind != opencode.ServerEntry && !p.Passive:
 			e.add(Change{Kind: Unjudged, Cause: fmt.Sprintf("%s %s is new", p.Kind, p.Name), At: p.Source})
 		}
 	}

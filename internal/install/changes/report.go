@@ -46,7 +46,7 @@ func Groups(all []Change) (groups []*Group) {
 			g = &Group{Cause: c.Cause, At: c.At, Kind: c.Kind}
 			byCause[cause{c.Cause, c.At}], groups = g, append(groups, g)
 		}
-		if g.Kind == Loss {
+		if g.Kind == Loss || c.Agent == "" {
 			g.Kind = c.Kind
 		}
 		if c.Agent != "" {

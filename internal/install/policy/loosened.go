@@ -3,26 +3,41 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
-	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/reach"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
 
+// Loosening is a rule of an earlier policy that no longer holds.
+type Loosening struct {
+	Rule
+	// Freed are the agents that it no longer holds for; none when that is all of them.
+	Freed []string
+}
+
+func (l Loosening) String() string {
+	return strings.TrimSuffix("the policy's rule “"+l.Name+"” is gone or looser for "+phrase.List(l.Freed), " for ")
+}
+
 // Loosened finds each rule of an earlier policy that this one does not imply, for the agents
 // that there are now and for any that is added later. renamed gives an agent's earlier name.
-func (p *Policy) Loosened(earlier *Policy, agents []string, renamed map[string]string) (found []finding.Finding) {
+func (p *Policy) Loosened(earlier *Policy, agents []string, renamed map[string]string) (found []Loosening) {
 	const later = ""
 	formerly := func(agent string) string { return cmp.Or(renamed[agent], agent) }
 	for _, old := range earlier.Rules {
 		// A rule that lets another doer do it demands less of everyone.
 		asStrict := slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule) bool {
 			return slices.ContainsFunc(r.Except, func(doer string) bool {
-				return slices.Contains(agents, doer) && !slices.Contains(old.Except, formerly(doer))
+				return !slices.Contains(old.Except, formerly(doer))
 			})
 		})
+		// Only a rule that binds by name, or takes two calls, counts what others do; for any other, the excepted agent alone is freed.
+		if old.Agents == nil && old.Kind != NeverTogether {
+			asStrict = p.Rules
+		}
 		var freed []string
 		implied := map[string]bool{} // by which rules bind
 		for _, agent := range append(slices.Clone(agents), later) {
@@ -43,14 +58,10 @@ func (p *Policy) Loosened(earlier *Policy, agents []string, renamed map[string]s
 		if freed == nil {
 			continue
 		}
-		line, whom := 0, " for "+phrase.List(freed)
-		if !slices.ContainsFunc(agents, func(agent string) bool { return old.Binds(formerly(agent)) && !slices.Contains(freed, agent) }) {
-			whom = ""
+		if !slices.ContainsFunc(agents, func(agent string) bool { return old.Binds(formerly(agent)) && !slices.Contains(freed, agent) }) && len(freed) > 1 {
+			freed = nil
 		}
-		if at := slices.IndexFunc(p.Rules, func(r Rule) bool { return r.Name == old.Name }); at >= 0 {
-			line = p.Rules[at].Line
-		}
-		found = append(found, finding.PolicyLoosened.Atf(p.File, line, "the policy's rule “%s” is gone or looser%s", old.Name, whom))
+		found = append(found, Loosening{old, freed})
 	}
 	return found
 }

@@ -68,7 +68,8 @@ func Compare(was, now *Team, layered bool) *Comparison {
 			return err == nil && len(gains) == 0 && !was.Agents[old].Internal
 		})
 		if at >= 0 && !slices.Contains(was.SwitchedOff, name) {
-			c.Renamed[name], gone = gone[at], slices.Delete(gone, at, at+1)
+			c.Renamed[name] = gone[at]
+			gone = slices.Delete(gone, at, at+1)
 		}
 	}
 	return c
@@ -104,7 +105,8 @@ func (c *Comparison) pairServers() (ignored permissions.Rules) {
 	for _, name := range without(runs, ran) {
 		server, entry := permissions.Server(name), c.Now.Servers[name].Entry
 		if at := slices.IndexFunc(gone, func(old string) bool { return opencode.Identity(c.Was.Servers[old].Entry) == opencode.Identity(entry) }); at >= 0 {
-			c.moved[server], gone = permissions.Server(gone[at]), slices.Delete(gone, at, at+1)
+			c.moved[server] = permissions.Server(gone[at])
+			gone = slices.Delete(gone, at, at+1)
 		} else if c.absent = append(c.absent, permissions.Deny.For(server.Wildcard())); server == catalog.Resources {
 			c.absent = append(c.absent, server.ResourceRules()...)
 		}

@@ -69,7 +69,7 @@ func (p *Probe) Converse(ctx context.Context, agent string) (*Conversation, erro
 // the subagent's conversation. End that one before using this one again.
 func (c *Conversation) Delegate(ctx context.Context, agent string) (*Conversation, error) {
 	return c.probe.begin(ctx, func(marker string) error {
-		result, err := c.Use(c.probe.lifetime, c.probe.host.delegation(agent, marker))
+		result, err := c.Use(c.probe.lifetime, c.probe.host.delegation(agent, marker, c.probe.model))
 		if err == nil && result.Outcome != Succeeded {
 			return fmt.Errorf("delegation to %s: %s: %s", agent, result.Outcome, result.Output)
 		}

@@ -32,7 +32,7 @@ type dialect interface {
 	// answer allows a prompt once, or rejects it with the reason.
 	answer(ctx context.Context, prompt Prompt, allow bool, reason string) error
 
-	delegation(agent, text string) ToolCall
+	delegation(agent, text string, model modelRef) ToolCall
 }
 
 type modelRef struct{ provider, id string }

@@ -53,6 +53,7 @@ type Script func(ctx context.Context, turn Turn) Reply
 // Model is an OpenAI-compatible endpoint on loopback that follows a Script.
 type Model struct {
 	url    string
+	ref    modelRef
 	script Script
 	server *http.Server
 }
@@ -63,7 +64,7 @@ func StartModel(script Script) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the scripted model: %w", err)
 	}
-	m := &Model{url: "http://" + listener.Addr().String(), script: script}
+	m := &Model{url: "http://" + listener.Addr().String(), ref: scriptedModel, script: script}
 	m.server = &http.Server{Handler: http.HandlerFunc(m.serve), ReadHeaderTimeout: 10 * time.Second}
 	go m.server.Serve(listener) //nolint:errcheck // it ends with Close
 	return m, nil
@@ -83,9 +84,9 @@ func (m *Model) Attach(env paths.Env) paths.Env {
 			"limit":     object{"context": 1_000_000, "output": 4096},
 			"cost":      object{"input": 1, "output": 1},
 		}},
-	}, "provider", scriptedModel.provider)
-	env = withSetting(env, []string{scriptedModel.provider}, "enabled_providers")
-	env = withSetting(env, scriptedModel.String(), "model")
+	}, "provider", m.ref.provider)
+	env = withSetting(env, []string{m.ref.provider}, "enabled_providers")
+	env = withSetting(env, m.ref.String(), "model")
 	env = withSetting(env, false, "snapshot")
 	env = withSetting(env, "disabled", "share")
 	env = env.With("npm_config_offline=true", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1")

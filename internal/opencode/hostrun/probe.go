@@ -7,15 +7,21 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
+	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/sys/paths"
+	"github.com/pantheon/pantheon/permissions"
 )
 
 // Probe is a host that reads the real config but has scratch state, no
 // credentials, no network, and a model that the caller plays.
 type Probe struct {
 	*Server
+	// Mute says that the config allows no provider at all, so that there can be no Conversation.
+	Mute bool
 
 	scripted      *Model
 	scratch       string
@@ -44,6 +50,10 @@ func StartProbe(ctx context.Context, binary Binary, env paths.Env, switchOff ...
 	if p.scripted, err = StartModel(p.play); err != nil {
 		return nil, err
 	}
+	// No later layer lifts a lock on providers, so the model takes a name that the lock allows.
+	loader := opencode.Loader{Files: opencode.Disk{}, Env: &env}
+	provider := loader.Resolve(binary.Host).UsableProvider(scriptedModel.provider)
+	p.Mute, p.scripted.ref.provider = provider == "", cmp.Or(provider, scriptedModel.provider)
 	env = withScratchState(env, p.scratch).With("npm_config_cache=" + filepath.Join(p.scratch, "npm"))
 	for _, name := range switchOff {
 		// A whole entry: V2 ignores one that has only the switch.
@@ -52,7 +62,7 @@ func StartProbe(ctx context.Context, binary Binary, env paths.Env, switchOff ...
 	if p.Server, err = Start(ctx, binary, p.scripted.Attach(env)); err != nil {
 		return nil, err
 	}
-	p.model = scriptedModel
+	p.model = p.scripted.ref
 	return p, nil
 }
 
@@ -118,3 +128,11 @@ func (p *Probe) offer(ctx context.Context, parent, agent string) (Offer, error) 
 
 // LogDir holds the host's log, which is the only place where V2 says what it skipped in a config.
 func (p *Probe) LogDir() string { return filepath.Join(p.scratch, "data", "opencode", "log") }
+
+// IsOwnFolder reports whether one of the host's rules opens a folder that the host itself has chosen on
+// this machine: one of its state, its temporary folder, or a skill's. No file has such a rule.
+func (p *Probe) IsOwnFolder(rule permissions.Rule) bool {
+	dir := filepath.Dir(filepath.FromSlash(rule.Resource))
+	return rule.Effect == permissions.Allow && (strings.Contains(rule.Resource, filepath.Base(p.scratch)) ||
+		rule.Action == action.Outside && (paths.Same(dir, filepath.Join(os.TempDir(), "opencode")) || paths.Exists(filepath.Join(dir, "SKILL.md"))))
+}

@@ -125,6 +125,6 @@ func (h v1) answer(ctx context.Context, prompt Prompt, allow bool, reason string
 	return err
 }
 
-func (v1) delegation(agent, text string) ToolCall {
+func (v1) delegation(agent, text string, _ modelRef) ToolCall {
 	return ToolCall{Name: "task", Arguments: object{"subagent_type": agent, "description": "probe", "prompt": text}}
 }

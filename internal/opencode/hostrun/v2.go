@@ -185,8 +185,8 @@ func (h v2) answer(ctx context.Context, prompt Prompt, allow bool, reason string
 	return err
 }
 
-func (v2) delegation(agent, text string) ToolCall {
+func (v2) delegation(agent, text string, model modelRef) ToolCall {
 	return ToolCall{Name: "subagent", Arguments: object{
-		"agent": agent, "description": "probe", "prompt": text, "model": scriptedModel.String(),
+		"agent": agent, "description": "probe", "prompt": text, "model": model.String(),
 	}}
 }
