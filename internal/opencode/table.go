@@ -34,7 +34,6 @@ type Mismatch struct {
 	Got    permissions.Rule
 }
 
-
 // Holding is an agent's cells, to be held against the rules that it was granted.
 type Holding struct {
 	host    permissions.Host

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pantheon/pantheon/internal/install/policy"
 	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
