@@ -31,6 +31,7 @@ func (a *app) tokenCommand() *cli.Command {
 				&cli.StringFlag{Name: "scope", Usage: "`SCOPE` read queries; operator also stores, runs and asks; admin also approves and registers"},
 				&cli.StringFlag{Name: "agent", Usage: "narrow it to the allowlist of the agent `NAME`"},
 				&cli.StringSliceFlag{Name: "root", Usage: "let it reach the root `NAME`; may be repeated"},
+				&cli.BoolFlag{Name: "root-memories", HideDefault: true, Usage: "show it only the memories of the projects in its roots"},
 				&cli.StringFlag{Name: "expires", Usage: "end it after `TIME`, such as 12h or 30d"},
 				dryRunFlag(),
 			},
@@ -50,6 +51,7 @@ func (a *app) createToken(_ context.Context, cmd *cli.Command, state servicestat
 	grant := servicestate.Grant{
 		Client: cmd.String("client"), Scope: tool.Scope(strings.ToLower(cmd.String("scope"))), Agent: cmd.String("agent"),
 		Roots: append([]string{}, cmd.StringSlice("root")...), Created: time.Now().UTC().Truncate(time.Second),
+		RootMemories: cmd.Bool("root-memories"),
 	}
 	if grant.Client == "" || !tool.Admin.Includes(grant.Scope) {
 		return wrongUsage(cmd, "give --client NAME, and --scope read, operator or admin")
@@ -92,6 +94,9 @@ func (a *app) createToken(_ context.Context, cmd *cli.Command, state servicestat
 
 func describeGrant(grant servicestate.Grant) string {
 	text := fmt.Sprintf("scope %s; roots: %s", grant.Scope, rootNames(grant))
+	if grant.RootMemories {
+		text += "; only their memories"
+	}
 	if grant.Agent != "" {
 		text += "; bound to " + grant.Agent
 	}
@@ -110,7 +115,7 @@ func (a *app) listTokens(_ context.Context, _ *cli.Command, state servicestate.F
 	if err != nil {
 		return err
 	}
-	grants, rows := []servicestate.Grant{}, [][]string{{"CLIENT", "SCOPE", "AGENT", "ROOTS", "EXPIRES"}}
+	grants, rows := []servicestate.Grant{}, [][]string{{"CLIENT", "SCOPE", "AGENT", "ROOTS", "EXPIRES", "MEMORIES"}}
 	for _, token := range access.Tokens {
 		expires := "never"
 		if token.Expired() {
@@ -118,7 +123,11 @@ func (a *app) listTokens(_ context.Context, _ *cli.Command, state servicestate.F
 		} else if !token.Expires.IsZero() {
 			expires = token.Expires.Local().Format(time.DateTime)
 		}
-		grants, rows = append(grants, token.Grant), append(rows, []string{token.Client, string(token.Scope), cmp.Or(token.Agent, "-"), rootNames(token.Grant), expires})
+		memories := "all"
+		if token.RootMemories {
+			memories = "its roots'"
+		}
+		grants, rows = append(grants, token.Grant), append(rows, []string{token.Client, string(token.Scope), cmp.Or(token.Agent, "-"), rootNames(token.Grant), expires, memories})
 	}
 	return a.printListing("tokens", grants, rows, "No tokens. Make one with `pantheon service token create --client NAME --scope read`.", "")
 }

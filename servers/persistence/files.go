@@ -3,11 +3,14 @@ package persistence
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"zombiezen.com/go/sqlite"
 
@@ -33,9 +36,9 @@ type place struct {
 func locate(call *tool.Call, scope string) (place, error) {
 	if scope == globalScope {
 		path, err := globalPath(call.Env, call.Options)
-		return place{path: path}, err
+		return place{path: withinReach(call, path, call.Caller.Roots...)}, err
 	}
-	if named := call.Options.ProjectDB; paths.IsAnchored(named) {
+	if named := call.Options.ProjectDB; paths.IsAnchored(named) && reaches(call, call.Env.Abs(named)) {
 		return place{path: call.Env.Abs(named)}, nil
 	}
 	project, err := call.Project()
@@ -46,8 +49,33 @@ func locate(call *tool.Call, scope string) (place, error) {
 	if _, inside := paths.Within(project, found.path); inside {
 		_, err = call.Resolve(found.path) // a link in the project may lead out of the approved roots
 		err = cmp.Or(err, links.Check(call.Env, project, found.path))
+	} else {
+		found.path = withinReach(call, found.path, project)
 	}
 	return found, err
+}
+
+// reaches reports whether the caller may see all of a file that several projects share.
+func reaches(call *tool.Call, path string) bool {
+	if call.Caller.Token == "" {
+		return true
+	}
+	files := call.Files
+	if asked, ok := files.(tool.Asking); ok {
+		files = asked.Quietly()
+	}
+	_, outside := files.Resolve(path)
+	return outside == nil
+}
+
+// withinReach gives a token, in place of a shared file outside its roots, one beside it that is only for
+// those folders. A new file in the project would hide the shared one from the owner's servers.
+func withinReach(call *tool.Call, shared string, folders ...string) string {
+	if reaches(call, shared) {
+		return shared
+	}
+	key := sha256.Sum256([]byte(cmp.Or(strings.Join(slices.Sorted(slices.Values(folders)), "\x00"), call.Caller.Token)))
+	return filepath.Join(filepath.Dir(shared), "by-root", fmt.Sprintf("%x-%s", key[:8], filepath.Base(shared)))
 }
 
 func globalPath(env paths.Env, options tool.Options) (string, error) {

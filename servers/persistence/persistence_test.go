@@ -11,6 +11,7 @@ import (
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/mcp/tooltest"
 	"github.com/pantheon/pantheon/internal/store/database/dbtest"
+	"github.com/pantheon/pantheon/internal/sys/git"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
@@ -210,4 +211,28 @@ func FuzzAnyContentIsAcceptedOrExplained(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTheDatabaseIsNotWrittenThroughATrackedLink(t *testing.T) {
+	c, path := connect(t)
+	env, outside := c.Base.Env, t.TempDir()
+	if os.MkdirAll(env.Abs(".pantheon"), 0o755) != nil || os.Symlink(outside, filepath.Dir(path)) != nil {
+		t.Skip("links cannot be made here")
+	}
+	for _, args := range [][]string{{"init", "-q"}, {"add", "."}} {
+		if _, err := git.Output(t.Context(), env, 1<<20, args...); err != nil {
+			t.Fatal(err)
+		}
+	}
+	refused(t, c.Call("context_save", `{"slug":"s","key":"k","content":"x"}`), "is a link")
+	refused(t, c.Call("goal_create", `{"title":"x"}`), "is a link")
+	if written, _ := os.ReadDir(outside); len(written) > 0 {
+		t.Errorf("written outside: %v", written)
+	}
+	if _, err := git.Output(t.Context(), env, 1<<20, "rm", "-rq", "--cached", "."); err != nil {
+		t.Fatal(err)
+	}
+	if c.OK("goal_create", `{"title":"x"}`); !paths.Exists(filepath.Join(outside, "project.db")) {
+		t.Error("the user's own link was not followed")
+	}
 }

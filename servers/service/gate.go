@@ -176,7 +176,7 @@ func (r *request) record() {
 	r.recorded = true
 	address, _, _ := net.SplitHostPort(r.http.RemoteAddr)
 	entry := audit.Entry{
-		Time: r.began, Client: r.caller.Client, Address: address, Endpoint: r.http.URL.Path,
+		Time: r.began, Client: r.caller.Client, Token: r.caller.Token, Address: address, Endpoint: r.http.URL.Path,
 		Method: cmp.Or(r.message.method, r.http.Method), Target: r.message.target, Input: r.message.input,
 		DurationMS: float64(time.Since(r.began).Microseconds()) / 1000, HTTPStatus: r.reply.status,
 	}

@@ -77,9 +77,15 @@ func bearerOf(header http.Header) (string, *refusal) {
 
 // identityOf names the client even when it refuses, for the audit log.
 func (s *Service) identityOf(grant servicestate.Grant, access servicestate.Access) (identity, *refusal) {
-	id := identity{caller: tool.Caller{Client: grant.Client, Scope: grant.Scope, Agent: grant.Agent}, roots: access.Roots, output: access.Output}
+	id := identity{caller: tool.Caller{Client: grant.Client, Token: grant.ID, Scope: grant.Scope, Agent: grant.Agent}, roots: access.Roots, output: access.Output}
 	if grant.Client != servicestate.LocalClient {
 		id.roots = access.Roots.Only(grant.Roots)
+		for _, root := range id.roots {
+			id.caller.Roots = append(id.caller.Roots, root.Dir)
+		}
+	}
+	if grant.RootMemories {
+		id.caller.MemoryRoots = append([]string{}, id.caller.Roots...) // never nil, which would show them all
 	}
 	if grant.Expired() {
 		return id, refuse(http.StatusUnauthorized, "the token expired at %s; get a new one with `pantheon service token create`", grant.Expires.Format(time.RFC3339))
@@ -98,7 +104,8 @@ func (s *Service) identityOf(grant servicestate.Grant, access servicestate.Acces
 // CallFor is the call that a client would make now to the named server, for
 // work that outlives its request or crosses to another server. root is a value
 // of RootHeader, or "". It fails once the client's token is revoked or expired.
-func (s *Service) CallFor(client, server, root string) (*tool.Call, error) {
+// token is a Caller's; "" stands for whichever the client has now.
+func (s *Service) CallFor(client, token, server, root string) (*tool.Call, error) {
 	access, err := s.access()
 	if err != nil {
 		return nil, err
@@ -106,7 +113,7 @@ func (s *Service) CallFor(client, server, root string) (*tool.Call, error) {
 	grant, known := access.Client(client)
 	if client == servicestate.LocalClient {
 		grant = localGrant()
-	} else if !known {
+	} else if !known || token != "" && token != grant.ID {
 		return nil, fmt.Errorf("the token of %s has been revoked", client)
 	}
 	id, refused := s.identityOf(grant, access)

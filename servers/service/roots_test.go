@@ -103,3 +103,80 @@ func TestAServerGetsWhatItsStdioEntryGaveIt(t *testing.T) {
 		t.Error("the memory went to the usual folder")
 	}
 }
+
+func TestCheckpointsAndGoalsStayInATokensRoots(t *testing.T) {
+	t.Parallel()
+	for _, named := range []bool{false, true} {
+		f := start(t)
+		data, _ := f.Env.Data()
+		if named {
+			write(t, f.State.Path(servicestate.ServersFile), fmt.Sprintf(`{"version":1,"servers":{"persistence":{"options":{"project_db":%q}}}}`, filepath.Join(data, "all.db")))
+		} else {
+			write(t, filepath.Join(data, ".pantheon", "persistence", "project.db"), "")
+		}
+		f.edit(func(a *servicestate.Access) error {
+			return a.AddRoot(servicestate.Root{Name: "blog", Dir: t.TempDir()})
+		})
+		token := func(name, root string) *client {
+			return f.as(servicestate.Grant{Client: name, Scope: tool.Operator, Roots: []string{root}})
+		}
+		save := func(c *client, text string) {
+			c.call("goal_create", `{"session_id":"ses_a","title":"`+text+`"}`)
+			for _, scope := range []string{"project", "global"} {
+				c.call("context_save", `{"session_id":"ses_a","slug":"s","key":"k","scope":"`+scope+`","content":"`+text+`"}`)
+			}
+		}
+		owner := f.local("/mcp").with(RootHeader, "project")
+		save(owner, "OWNERS")
+		save(token("ana", "project"), "ANAS")
+		for c, want := range map[*client]string{owner: "OWNERS", token("me", "home"): "OWNERS", token("colleague", "project"): "ANAS", token("bob", "blog"): ""} {
+			for _, got := range []string{
+				c.call("goal_get", `{"session_id":"ses_a"}`), c.call("context_get", `{"session_id":"ses_a","slug":"s","key":"k"}`),
+				c.call("context_get", `{"session_id":"ses_a","slug":"s","key":"k","scope":"global"}`),
+			} {
+				if strings.Contains(got, "OWNERS") != (want == "OWNERS") || strings.Contains(got, "ANAS") != (want == "ANAS") {
+					t.Errorf("with --project-db %v: got %s, want %q", named, got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestATokenCanBeKeptToItsRootsMemories(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	f.edit(func(a *servicestate.Access) error {
+		return a.AddRoot(servicestate.Root{Name: "blog", Dir: t.TempDir()})
+	})
+	f.local("/mcp").with(RootHeader, "project").call("memory_store", `{"value":"fact of the shop"}`)
+	f.local("/mcp").with(RootHeader, "blog").call("memory_store", `{"value":"fact of the blog"}`)
+	for want, grant := range map[string]servicestate.Grant{
+		"shop blog": {Client: "all", Roots: []string{"blog"}},
+		"blog":      {Client: "kept", Roots: []string{"blog"}, RootMemories: true},
+		"":          {Client: "rootless", RootMemories: true},
+	} {
+		grant.Scope = tool.Read
+		got := f.as(grant).call("memory_search", `{"query":"fact"}`)
+		for _, word := range []string{"shop", "blog"} {
+			if strings.Contains(got, "of the "+word) != strings.Contains(want, word) {
+				t.Errorf("%s got %s, want %q", grant.Client, got, want)
+			}
+		}
+	}
+	// An older release drops the member that it does not know when it edits the file.
+	c := f.as(servicestate.Grant{Client: "edited", Scope: tool.Read, Roots: []string{"blog"}, RootMemories: true})
+	text, err := os.ReadFile(f.State.Path("access.json"))
+	must(t, err)
+	write(t, f.State.Path("access.json"), strings.ReplaceAll(string(text), `"root_memories": true,`, ""))
+	if got := c.call("memory_search", `{"query":"fact"}`); strings.Contains(got, "of the shop") || !strings.Contains(got, "of the blog") {
+		t.Errorf("after such an edit: %s", got)
+	}
+}
+
+func TestASessionDoesNotPassToTheNextTokenOfAName(t *testing.T) {
+	t.Parallel()
+	f, grant := start(t), servicestate.Grant{Client: "ci", Scope: tool.Read}
+	session := f.as(grant).inSession().header.Get("Mcp-Session-Id")
+	f.edit(func(a *servicestate.Access) error { return a.RevokeToken("ci") })
+	wantAll(t, f.as(grant).with("Mcp-Session-Id", session).post(ping).body, "initialize again")
+}

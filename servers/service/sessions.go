@@ -24,7 +24,7 @@ const (
 
 // session is a conversation in a protocol from before 2026-07-28. Only the client that began it may use it.
 type session struct {
-	id, client  string
+	id, token string // the token is "" for the local secret
 	endpoint    *endpoint
 	offersRoots bool
 	used        time.Time // under the mutex of sessions
@@ -51,7 +51,7 @@ func (r *request) findSession() *refusal {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	found := all.byID[id]
-	if found == nil || found.client != r.caller.Client || found.endpoint != r.endpoint {
+	if found == nil || found.token != r.caller.Token || found.endpoint != r.endpoint {
 		return refuse(http.StatusNotFound, "the session is not known; initialize again")
 	}
 	r.session, found.used = found, time.Now()
@@ -75,7 +75,7 @@ func (all *sessions) add(s *session) (idlest *session) {
 	defer all.mu.Unlock()
 	count := 0
 	for _, other := range all.byID {
-		if other.client == s.client {
+		if other.token == s.token {
 			if count++; idlest == nil || other.used.Before(idlest.used) {
 				idlest = other
 			}
@@ -103,7 +103,7 @@ type sessionKeeper struct {
 }
 
 func (k sessionKeeper) Generate() string {
-	s := &session{id: rand.Text(), client: k.r.caller.Client, endpoint: k.r.endpoint, offersRoots: k.r.message.offersRoots, used: time.Now()}
+	s := &session{id: rand.Text(), token: k.r.caller.Token, endpoint: k.r.endpoint, offersRoots: k.r.message.offersRoots, used: time.Now()}
 	if idlest := k.all.add(s); idlest != nil {
 		// Only a DELETE makes the library forget its part of a session.
 		idlest.endpoint.transport.Handle(noReply{}, &server.HTTPRequest{

@@ -63,7 +63,7 @@ func agentFor(caller tool.Caller, named string) (string, error) {
 
 // newRun checks what a caller asks for, and returns the run that would do it.
 func (t *team) newRun(call *tool.Call, kind string, args workArgs, text string) (_ Run, err error) {
-	r := Request{Client: call.Caller.Client, Question: text, TimeoutSeconds: args.TimeoutSeconds}
+	r := Request{Client: call.Caller.Client, Question: text, TimeoutSeconds: args.TimeoutSeconds, token: call.Caller.Token}
 	if r.Agent, err = agentFor(call.Caller, args.Agent); err != nil {
 		return Run{}, err
 	}
@@ -88,7 +88,8 @@ func (t *team) ask(ctx context.Context, call *tool.Call, args askArgs) (tool.Res
 }
 
 func (t *team) askAgain(ctx context.Context, call *tool.Call, args askArgs) (tool.Result, error) {
-	found, err := t.store.runs(ctx, "conversation = ? AND client = ? ORDER BY number DESC LIMIT 1", args.Conversation, call.Caller.Client)
+	found, err := t.store.runs(ctx, "conversation = ? AND client = ? AND token IN ('', ?) ORDER BY number DESC LIMIT 1",
+		args.Conversation, call.Caller.Client, call.Caller.Token)
 	if err != nil {
 		return tool.Result{}, err
 	}

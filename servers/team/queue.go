@@ -36,6 +36,8 @@ type Request struct {
 	Root           string // an approved folder
 	Question       string
 	TimeoutSeconds int // 0 for the configured one
+
+	token string
 }
 
 func (r Request) run(kind string, state State, defaultTimeout int) (Run, error) {
@@ -52,7 +54,7 @@ func (r Request) run(kind string, state State, defaultTimeout int) (Run, error) 
 	id := kind + "_" + strings.ToLower(rand.Text()[:16])
 	return Run{
 		ID: id, Conversation: id, Kind: kind, State: state, Client: r.Client, Agent: cmp.Or(r.Agent, DefaultAgent), Root: r.Root,
-		Question: r.Question, Created: now(), timeoutSeconds: cmp.Or(r.TimeoutSeconds, defaultTimeout),
+		Question: r.Question, Created: now(), timeoutSeconds: cmp.Or(r.TimeoutSeconds, defaultTimeout), token: r.token,
 	}, nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mark3labs/mcp-go/mcp"
+
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/store/audit"
 	"github.com/pantheon/pantheon/internal/store/database"
@@ -146,10 +148,25 @@ func (t *team) history(ctx context.Context, call *tool.Call, args historyArgs) (
 	if h.Changes, err = t.changes(ctx, call, args.Limit); err != nil {
 		return h, err
 	}
-	filter := audit.Filter{Client: call.Caller.Client, Limit: args.Limit}
-	if call.Caller.Scope.Includes(tool.Admin) {
-		filter.Client = ""
-	}
-	h.Audit, err = t.service.Audit.Recent(ctx, filter)
+	h.Audit, err = t.auditFor(ctx, call.Caller, args.Limit)
 	return h, err
+}
+
+// auditFor gives a token its own entries. An admin token also learns who else called
+// what, but not what was said, which may come from any root.
+func (t *team) auditFor(ctx context.Context, caller tool.Caller, limit int) ([]audit.Entry, error) {
+	filter := audit.Filter{Limit: limit}
+	if !caller.Scope.Includes(tool.Admin) {
+		filter.Client, filter.Token = caller.Client, caller.Token
+	}
+	entries, err := t.service.Audit.Recent(ctx, filter)
+	for i := range entries {
+		if entry := &entries[i]; caller.Token != "" && entry.Token != caller.Token {
+			entry.Input, entry.Output = "", ""
+			if entry.Method != string(mcp.MethodToolsCall) {
+				entry.Target = "" // a URI names a file
+			}
+		}
+	}
+	return entries, err
 }

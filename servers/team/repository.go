@@ -87,10 +87,21 @@ func (t *team) checkout(ctx context.Context, call *tool.Call, in inRoot) (checko
 	if err != nil {
 		return checkout{}, err
 	}
-	c := checkout{paths.Env{Dir: project, Vars: t.service.Env.Vars}}
-	_, err = c.lines(ctx, "rev-parse", "--git-dir")
-	if err != nil && !errors.Is(err, git.ErrNotInstalled) {
-		err = fmt.Errorf("this needs a git repository in %s; name another root, or run `git init` there (%w)", showRoot(call, project), err)
+	c := checkout{git.In(t.service.Env, project)}
+	gitDir, err := c.path(ctx, "--git-dir")
+	if errors.Is(err, git.ErrNotInstalled) {
+		return c, err
+	} else if err != nil {
+		return c, fmt.Errorf("this needs a git repository in %s; name another root, or run `git init` there (%w)", showRoot(call, project), err)
+	}
+	open, err := t.opens(call)
+	if err != nil {
+		return c, err
+	}
+	inside, err := c.staysIn(ctx, gitDir, open)
+	if err == nil && !inside {
+		err = refusal{fmt.Errorf("the repository of %s lies outside the approved roots, as a linked worktree's or a submodule's may. "+
+			"The service's owner approves the main checkout with `pantheon service root add NAME DIR`; a token needs that root too", showRoot(call, project))}
 	}
 	return c, err
 }

@@ -59,6 +59,7 @@ type Run struct {
 	Usage    hostrun.Usage    `json:"usage"`
 	Rejected []hostrun.Prompt `json:"rejected_prompts,omitempty"`
 
+	token          string // the caller's; "" for the owner, and in runs from format 1
 	timeoutSeconds int
 	session        string // the host's
 	hostVersion    int    // the major version that holds the session
@@ -67,7 +68,7 @@ type Run struct {
 
 const runColumns = `id, kind, state, client, agent, root, conversation, question, answer, error, model,
 	created_ms, started_ms, finished_ms, input_tokens, output_tokens, reasoning_tokens, cache_read_tokens,
-	cache_write_tokens, cost, rejected, timeout_seconds, session, host`
+	cache_write_tokens, cost, rejected, timeout_seconds, session, host, token`
 
 func scanRun(row *sqlite.Stmt) Run {
 	run := Run{
@@ -77,6 +78,7 @@ func scanRun(row *sqlite.Stmt) Run {
 		Error: row.GetText("error"), Model: row.GetText("model"), Usage: scanUsage(row),
 		Created: scanTime(row, "created_ms"), Started: scanTime(row, "started_ms"), Finished: scanTime(row, "finished_ms"),
 		timeoutSeconds: int(row.GetInt64("timeout_seconds")), session: row.GetText("session"), hostVersion: int(row.GetInt64("host")),
+		token: row.GetText("token"),
 	}
 	_ = json.Unmarshal([]byte(row.GetText("rejected")), &run.Rejected) // we wrote it
 	return run

@@ -48,10 +48,17 @@ const StoreFile = "team.db"
 
 // OpenStore opens team.db, and creates it at need.
 func OpenStore(ctx context.Context, state servicestate.Folder) (*Store, error) {
-	db, err := database.Open(ctx, state.Path(StoreFile), database.Format{Version: 1, Erases: true, Upgrade: func(conn *sqlite.Conn, _ int) error {
-		return database.Script(conn, schema)
-	}})
+	db, err := database.Open(ctx, state.Path(StoreFile), database.Format{Version: 2, Erases: true, Upgrade: upgrade})
 	return &Store{db}, err
+}
+
+func upgrade(conn *sqlite.Conn, from int) error {
+	if from == 0 {
+		if err := database.Script(conn, schema); err != nil {
+			return err
+		}
+	}
+	return database.AddColumn(conn, "runs", "token", "TEXT NOT NULL DEFAULT ''")
 }
 
 // Close closes the file.
@@ -149,9 +156,9 @@ func (s *Store) add(ctx context.Context, run Run, limit int, full error) error {
 		if run.State == Running {
 			started, run.Question = run.Started.UnixMilli(), redact.Clean(run.Question)
 		}
-		return database.Exec(conn, `INSERT INTO runs(id, kind, state, client, agent, root, conversation, question, created_ms, started_ms, timeout_seconds, session, host)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, run.ID, run.Kind, string(run.State), run.Client, run.Agent, run.Root,
-			run.Conversation, run.Question, run.Created.UnixMilli(), started, run.timeoutSeconds, run.session, run.hostVersion)
+		return database.Exec(conn, `INSERT INTO runs(id, kind, state, client, agent, root, conversation, question, created_ms, started_ms, timeout_seconds, session, host, token)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, run.ID, run.Kind, string(run.State), run.Client, run.Agent, run.Root,
+			run.Conversation, run.Question, run.Created.UnixMilli(), started, run.timeoutSeconds, run.session, run.hostVersion, run.token)
 	})
 }
 

@@ -108,7 +108,7 @@ type inRoot struct {
 
 // callTo is the call as another server would get it, in the root that its arguments name.
 func (t *team) callTo(server string, call *tool.Call, in inRoot) (*tool.Call, error) {
-	other, err := t.service.CallFor(call.Caller.Client, server, in.Root)
+	other, err := t.service.CallFor(call.Caller.Client, call.Caller.Token, server, in.Root)
 	if err == nil && in.Root == "" {
 		other.Files = call.Files
 	}
@@ -172,7 +172,7 @@ func (t *team) viewOf(ctx context.Context, call *tool.Call) (view, error) {
 
 // opens tests folders against the caller's roots. A miss is no refusal of the request.
 func (t *team) opens(call *tool.Call) (func(dir string) bool, error) {
-	apart, err := t.service.CallFor(call.Caller.Client, serverName, "")
+	apart, err := t.service.CallFor(call.Caller.Client, call.Caller.Token, serverName, "")
 	return func(dir string) bool {
 		_, outside := apart.Resolve(dir)
 		return outside == nil

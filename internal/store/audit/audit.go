@@ -32,6 +32,7 @@ type Entry struct {
 	ID         int64     `json:"id"`
 	Time       time.Time `json:"time"`
 	Client     string    `json:"client"` // "" when no credential was accepted
+	Token      string    `json:"-"`      // a tool.Caller's; "" also in rows from format 1
 	Address    string    `json:"address"`
 	Endpoint   string    `json:"endpoint"`
 	Method     string    `json:"method"` // JSON-RPC's, else HTTP's
@@ -45,7 +46,7 @@ type Entry struct {
 }
 
 const (
-	formatVersion = 1
+	formatVersion = 2
 	timeLayout    = "2006-01-02T15:04:05.000Z"
 	columns       = "time, client, address, endpoint, method, target, input_summary, output_summary, cost, duration_ms, status, http_status"
 	schema        = `CREATE TABLE mcp_audit (id INTEGER PRIMARY KEY, time TEXT NOT NULL, client TEXT NOT NULL, address TEXT NOT NULL,
@@ -79,9 +80,7 @@ type pending struct {
 
 // Open opens or creates the log, and prunes it.
 func Open(ctx context.Context, path string, keep Retention) (*Log, error) {
-	db, err := database.Open(ctx, path, database.Format{Version: formatVersion, Upgrade: func(conn *sqlite.Conn, _ int) error {
-		return database.Script(conn, schema)
-	}})
+	db, err := database.Open(ctx, path, database.Format{Version: formatVersion, Upgrade: upgrade})
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +90,15 @@ func Open(ctx context.Context, path string, keep Retention) (*Log, error) {
 	}
 	log.writer.Go(log.write)
 	return log, nil
+}
+
+func upgrade(conn *sqlite.Conn, from int) error {
+	if from == 0 {
+		if err := database.Script(conn, schema); err != nil {
+			return err
+		}
+	}
+	return database.AddColumn(conn, "mcp_audit", "token", "TEXT NOT NULL DEFAULT ''")
 }
 
 // Record returns once the entry is committed. Entries that come together share a transaction.
@@ -164,9 +172,9 @@ func (l *Log) withWaiting(batch []pending) []pending {
 func insert(conn *sqlite.Conn, batch []pending) error {
 	for _, p := range batch {
 		e := p.entry
-		if err := database.Exec(conn, "INSERT INTO mcp_audit ("+columns+") VALUES (?,?,?,?,?,?,?,?,?,?,?,?)",
+		if err := database.Exec(conn, "INSERT INTO mcp_audit ("+columns+", token) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)",
 			e.Time.UTC().Format(timeLayout), e.Client, e.Address, e.Endpoint, e.Method, e.Target, e.Input, e.Output,
-			e.Cost, e.DurationMS, string(e.Status), e.HTTPStatus); err != nil {
+			e.Cost, e.DurationMS, string(e.Status), e.HTTPStatus, e.Token); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,10 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"zombiezen.com/go/sqlite"
+
+	"github.com/pantheon/pantheon/internal/store/database"
 )
 
 func TestTheLogIsBoundedAndStrangersCannotEmptyIt(t *testing.T) {
@@ -53,5 +57,31 @@ func TestASummaryHidesWhatSoundsPrivate(t *testing.T) {
 		if got := Summary(text); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func TestRowsOfTheFirstFormatAreKeptAndAreNoTokens(t *testing.T) {
+	path := filepath.Join(t.TempDir(), File)
+	old, err := database.Open(t.Context(), path, database.Format{Version: 1, Upgrade: func(conn *sqlite.Conn, _ int) error {
+		return database.Script(conn, schema+"INSERT INTO mcp_audit ("+columns+") VALUES ('2999-01-01T00:00:00.000Z','ana','','','','','said','',0,0,'ok',200);")
+	}})
+	if err != nil || old.Close() != nil {
+		t.Fatal(err)
+	}
+	if entries, err := Read(path, Filter{Client: "ana"}); len(entries) != 1 {
+		t.Fatalf("before the upgrade: %v, %v", entries, err)
+	}
+	log, err := Open(t.Context(), path, Retention{Age: time.Hour, Rows: 100})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	if err := log.Record(Entry{Time: time.Now(), Client: "ana", Token: "t"}); err != nil {
+		t.Fatal(err)
+	}
+	all, _ := log.Recent(t.Context(), Filter{Client: "ana"})
+	own, _ := log.Recent(t.Context(), Filter{Token: "t"})
+	if len(all) != 2 || all[1].Input != "said" || len(own) != 1 {
+		t.Errorf("got %v, and for the token %v", all, own)
 	}
 }

@@ -21,6 +21,9 @@ const (
 	LocalClient = "local"
 	// OutputRoot stands for the exports folder in results.
 	OutputRoot = "output"
+	// rootMemoriesMark starts the hash of a token with that limit. An older Pantheon,
+	// which would overlook the limit or drop it, then knows no such bearer.
+	rootMemoriesMark = "root-memories:"
 )
 
 // Access says who may use the service, and which folders it may touch.
@@ -39,6 +42,10 @@ type Grant struct {
 	Roots   []string   `json:"roots"`
 	Created time.Time  `json:"created_at"`
 	Expires time.Time  `json:"expires_at,omitzero"`
+	// RootMemories keeps it to the memories of the projects in its roots.
+	RootMemories bool `json:"root_memories,omitempty"`
+	// ID is the token's alone, while Client may be given again. Token and Client fill it in.
+	ID string `json:"-"`
 }
 
 // Expired reports whether the token's time is over.
@@ -50,6 +57,11 @@ type Token struct {
 	Hash string `json:"sha256"`
 }
 
+func (t Token) identified() Grant {
+	t.ID = t.Hash[max(0, len(t.Hash)-16):]
+	return t.Grant
+}
+
 // Access reads the present state. Until it is first edited, the one root is the home folder.
 func (f Folder) Access() (Access, error) {
 	access := Access{Tokens: []Token{}}
@@ -59,6 +71,10 @@ func (f Folder) Access() (Access, error) {
 		if home, noHome := f.env.Home(); noHome == nil && access.Version == 0 {
 			access.Roots = Roots{{Name: "home", Dir: home}}
 		}
+	}
+	for i := range access.Tokens {
+		token := &access.Tokens[i]
+		token.RootMemories = token.RootMemories || strings.HasPrefix(token.Hash, rootMemoriesMark)
 	}
 	access.Version = formatVersion
 	return access, err
@@ -88,8 +104,8 @@ func hashOf(bearer string) string {
 func (a Access) Token(bearer string) (Grant, bool) {
 	hash := []byte(hashOf(bearer))
 	for _, token := range a.Tokens {
-		if subtle.ConstantTimeCompare(hash, []byte(token.Hash)) == 1 {
-			return token.Grant, true
+		if subtle.ConstantTimeCompare(hash, []byte(strings.TrimPrefix(token.Hash, rootMemoriesMark))) == 1 {
+			return token.identified(), true
 		}
 	}
 	return Grant{}, false
@@ -99,7 +115,7 @@ func (a Access) Token(bearer string) (Grant, bool) {
 func (a Access) Client(name string) (Grant, bool) {
 	for _, token := range a.Tokens {
 		if token.Client == name {
-			return token.Grant, true
+			return token.identified(), true
 		}
 	}
 	return Grant{}, false
@@ -122,7 +138,11 @@ func (a *Access) AddToken(grant Grant) (string, error) {
 		}
 	}
 	bearer := newBearer()
-	a.Tokens = append(slices.DeleteFunc(a.Tokens, func(t Token) bool { return t.Client == grant.Client }), Token{grant, hashOf(bearer)})
+	hash := hashOf(bearer)
+	if grant.RootMemories {
+		hash = rootMemoriesMark + hash
+	}
+	a.Tokens = append(slices.DeleteFunc(a.Tokens, func(t Token) bool { return t.Client == grant.Client }), Token{grant, hash})
 	return bearer, nil
 }
 
