@@ -33,7 +33,7 @@ type Mounted struct {
 type endpoint struct {
 	protocol  *server.MCPServer
 	transport *server.StreamableHTTPServer
-	bodyLimit int
+	servers   []tool.Server
 	dynamic   bool
 }
 
@@ -58,7 +58,7 @@ func (s *Service) mount(ctx context.Context) error {
 }
 
 func (s *Service) newEndpoint(title string, servers ...tool.Server) *endpoint {
-	e := &endpoint{}
+	e := &endpoint{servers: servers}
 	offer := dispatch.Endpoint{
 		Title:   title,
 		Servers: servers,
@@ -66,7 +66,6 @@ func (s *Service) newEndpoint(title string, servers ...tool.Server) *endpoint {
 		Done:    func(ctx context.Context, result tool.Result) tool.Result { return requestIn(ctx).finish(result) },
 	}
 	for _, one := range servers {
-		e.bodyLimit = max(e.bodyLimit, one.RequestLimit())
 		if s.dynamicTools(one) != nil {
 			e.dynamic, offer.Dynamic = true, func(one tool.Server) []tool.Tool {
 				if tools := s.dynamicTools(one); tools != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -20,7 +19,6 @@ import (
 	"github.com/pantheon/pantheon/internal/store/audit"
 	"github.com/pantheon/pantheon/internal/store/database"
 	"github.com/pantheon/pantheon/internal/store/servicestate"
-	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 
 // refusal is a request that stops at the gate.
@@ -34,14 +32,15 @@ func refuse(status int, format string, args ...any) *refusal {
 }
 
 func (s *Service) serveHTTP(w http.ResponseWriter, hr *http.Request) {
-	r := &request{service: s, http: hr, began: time.Now(), reply: newReply(w, 3*s.patience)}
+	r := &request{service: s, http: hr, began: time.Now(), reply: newReply(w, 3*s.patience), ctx: hr.Context()}
 	// This also bounds the draining of a body that we refuse unread.
 	_ = r.reply.control.SetReadDeadline(r.began.Add(3 * s.patience))
 	if hr.URL.Path == "/health" && (hr.Method == http.MethodGet || hr.Method == http.MethodHead) && r.checkHost() == nil {
 		s.health(r.reply)
 		return
 	}
-	for _, check := range [...]func() *refusal{r.checkHost, r.authenticate, r.route, r.readBody, r.checkRate, r.findSession, r.checkAudit} {
+	defer r.releaseBody()
+	for _, check := range [...]func() *refusal{r.checkHost, r.authenticate, r.route, r.readBody, r.findSession, r.checkAudit} {
 		if refused := check(); refused != nil {
 			r.answerRefusal(refused)
 			r.record()
@@ -90,30 +89,6 @@ func (r *request) route() *refusal {
 	return nil
 }
 
-func (r *request) readBody() *refusal {
-	if r.http.Method != http.MethodPost {
-		return nil
-	}
-	limit := int64(r.endpoint.bodyLimit)
-	var body []byte
-	var err error
-	if r.http.ContentLength <= limit {
-		body, err = io.ReadAll(io.LimitReader(r.http.Body, limit+1))
-	}
-	if max(r.http.ContentLength, int64(len(body))) > limit {
-		r.reply.Header().Set("Connection", "close")
-		return refuse(http.StatusRequestEntityTooLarge, "the request is larger than the limit of %s; send less in one call", phrase.Size(limit))
-	}
-	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-		return refuse(http.StatusRequestTimeout, "the body did not arrive within %v", 3*r.service.patience)
-	}
-	if err != nil {
-		return refuse(http.StatusBadRequest, "the body was cut short")
-	}
-	r.message = readMessage(body)
-	return nil
-}
-
 // checkAudit does no work that it could not record.
 func (r *request) checkAudit() *refusal {
 	if !r.service.Audit.Failing() {
@@ -153,7 +128,7 @@ func (r *request) forward() {
 		r.record()
 		return
 	}
-	ctx := withRequest(r.http.Context(), r)
+	ctx := withRequest(r.ctx, r)
 	if r.http.Method == http.MethodGet || r.message.method == string(mcp.MethodSubscriptionsListen) {
 		// A stream may stay open for weeks, so it is recorded when it opens.
 		r.reply.onHeader = r.record

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/time/rate"
 
 	"github.com/pantheon/pantheon/internal/store/servicestate"
@@ -23,13 +22,12 @@ type bucket struct {
 	work   bool
 }
 
-func (r *request) checkRate() *refusal {
+func (r *request) checkRate(isWork bool) *refusal {
 	limit := r.service.Settings.RateLimit
 	if r.caller.Client == servicestate.LocalClient || limit.RequestsPerMinute == 0 {
 		return nil
 	}
-	method := mcp.MCPMethod(r.message.method)
-	key := bucket{r.caller.Client, method == mcp.MethodToolsCall || method == mcp.MethodResourcesRead}
+	key := bucket{r.caller.Client, isWork}
 	if !key.work {
 		limit = servicestate.RateLimit{
 			RequestsPerMinute: max(leastOverheadPerMinute, 10*limit.RequestsPerMinute),

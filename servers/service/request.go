@@ -11,7 +11,9 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/semaphore"
 
+	"github.com/pantheon/pantheon/internal/mcp/dispatch"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/store/audit"
 	"github.com/pantheon/pantheon/internal/text/textfile"
@@ -22,11 +24,15 @@ type request struct {
 	identity
 	service  *Service
 	http     *http.Request
+	ctx      context.Context
 	reply    *reply
 	began    time.Time
 	endpoint *endpoint
 	message  message
 	session  *session // nil in the stateless protocol
+
+	share *semaphore.Weighted // of which a large body has taken some
+	taken int64
 
 	result       *tool.Result
 	outsideRoots atomic.Bool
@@ -80,18 +86,20 @@ type message struct {
 
 func readMessage(body []byte) message {
 	m := message{body: bytes.TrimPrefix(body, []byte(textfile.BOM))}
-	top := gjson.GetManyBytes(m.body, "id", "method", "params")
-	if json.Valid([]byte(top[0].Raw)) {
-		m.id = json.RawMessage(top[0].Raw)
-	}
-	params := top[2]
-	switch m.method = top[1].Str; mcp.MCPMethod(m.method) {
+	whole := tool.View(m.body)
+	params := whole.Get("params")
+	m.id, m.method = dispatch.IDOf(m.body), whole.Get("method").Str
+	switch mcp.MCPMethod(m.method) {
 	case mcp.MethodToolsCall:
 		m.target, m.input = params.Get("name").Str, params.Get("arguments").Raw
 	case mcp.MethodResourcesRead:
 		m.target = params.Get("uri").Str
 	case mcp.MethodInitialize:
 		m.input, m.offersRoots = params.Get("clientInfo").Raw, params.Get("capabilities.roots").IsObject()
+	}
+	// These outlive the request in the audit log's batch, where they must not keep the body.
+	for _, text := range []*string{&m.method, &m.target, &m.input} {
+		*text = strings.Clone((*text)[:min(len(*text), audit.Window+1)])
 	}
 	return m
 }

@@ -66,6 +66,7 @@ type Service struct {
 	sessions    sessions
 	limiters    sync.Map // a bucket to its *rate.Limiter
 	allowlists  allowlists
+	room        room
 	stopping    chan struct{}
 	undo        []func() error
 }
@@ -75,7 +76,7 @@ func Listen(ctx context.Context, config Config) (*Service, error) {
 	config.patience = cmp.Or(config.patience, clientPatience)
 	// Each client names its own project; the folder in which the service was started is none.
 	config.Env = config.Env.With("PANTHEON_PROJECT=")
-	s := &Service{Config: config, Started: time.Now(), stopping: make(chan struct{})}
+	s := &Service{Config: config, Started: time.Now(), room: newRoom(), stopping: make(chan struct{})}
 	s.log = log.New(config.Log, "", log.LstdFlags)
 	for _, step := range []func(context.Context) error{s.readState, s.claim, s.bind, s.openAudit, s.mount, s.announce} {
 		if err := step(ctx); err != nil {

@@ -24,7 +24,7 @@ const (
 
 // session is a conversation in a protocol from before 2026-07-28. Only the client that began it may use it.
 type session struct {
-	id, token string // the token is "" for the local secret
+	id, token   string // the token is "" for the local secret
 	endpoint    *endpoint
 	offersRoots bool
 	used        time.Time // under the mutex of sessions

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -100,7 +102,7 @@ func (g gateway) ask(ctx context.Context, transport http.RoundTripper, q questio
 func (g gateway) request(ctx context.Context, q question) (*http.Request, error) {
 	chat := chatRequest{Model: g.Model, Messages: []chatMessage{{Role: "user", Content: []chatPart{
 		{Type: "text", Text: g.hideKey(q.prompt)},
-		{Type: "image_url", ImageURL: &imageURL{q.image.url()}},
+		{Type: "image_url", ImageURL: &imageURL{q.image.urlStart()}},
 	}}}}
 	if q.wantsJSON {
 		chat.ResponseFormat = &chatPart{Type: "json_object"}
@@ -109,10 +111,17 @@ func (g gateway) request(ctx context.Context, q question) (*http.Request, error)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, g.endpoint, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, g.endpoint, nil)
 	if err != nil {
 		return nil, err
 	}
+	// The image's data goes in at the end of its URL, which is the last string of the messages.
+	at := bytes.LastIndex(body, []byte(`"}}]}]`))
+	request.GetBody = func() (io.ReadCloser, error) {
+		return io.NopCloser(io.MultiReader(bytes.NewReader(body[:at]), &base64Reader{data: q.image.data}, bytes.NewReader(body[at:]))), nil
+	}
+	request.Body, _ = request.GetBody()
+	request.ContentLength = int64(len(body) + base64.StdEncoding.EncodedLen(len(q.image.data)))
 	request.Header.Set("Content-Type", "application/json")
 	if g.key != "" {
 		request.Header.Set("Authorization", "Bearer "+g.key)

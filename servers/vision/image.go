@@ -2,6 +2,7 @@ package vision
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"os"
 	"path"
 	"strings"
 
@@ -52,17 +54,39 @@ type dimensions struct {
 	Height int `json:"height"`
 }
 
-func (p picture) url() string {
-	if p.remote != "" {
-		return p.remote
+// urlStart is the picture's URL, up to where its data follows in base64.
+func (p picture) urlStart() string { return cmp.Or(p.remote, "data:"+p.MIME+";base64,") }
+
+// base64Reader encodes as it is read, so that no second copy of an image is made.
+type base64Reader struct{ data, encoded []byte }
+
+func (r *base64Reader) Read(into []byte) (int, error) {
+	if len(r.encoded) == 0 {
+		if len(r.data) == 0 {
+			return 0, io.EOF
+		}
+		whole := min(len(r.data), len(into)/4*3)
+		if whole > 0 {
+			base64.StdEncoding.Encode(into, r.data[:whole])
+			r.data = r.data[whole:]
+			return base64.StdEncoding.EncodedLen(whole), nil
+		}
+		group := min(len(r.data), 3)
+		r.encoded, r.data = base64.StdEncoding.AppendEncode(nil, r.data[:group]), r.data[group:]
 	}
-	return "data:" + p.MIME + ";base64," + base64.StdEncoding.EncodeToString(p.data)
+	n := copy(into, r.encoded)
+	r.encoded = r.encoded[n:]
+	return n, nil
 }
 
 // Portable gives an image in a form that another machine can read: a data: URI, or the URL that it was.
 func Portable(files tool.Files, source string) (string, error) {
-	img, err := loadImage(files, source)
-	return img.url(), err
+	img, err := loadImage(files, source, func(int64) error { return nil })
+	var address strings.Builder
+	address.Grow(len(img.urlStart()) + base64.StdEncoding.EncodedLen(len(img.data)))
+	address.WriteString(img.urlStart())
+	_, _ = io.Copy(&address, &base64Reader{data: img.data}) // neither side fails
+	return address.String(), err
 }
 
 // headerReader is nil for a type that is not supported.
@@ -80,7 +104,8 @@ func headerReader(mime string) func(io.Reader) (image.Config, error) {
 	return nil
 }
 
-func loadImage(files tool.Files, source string) (picture, error) {
+// loadImage calls reserve with the size of a file before it reads that.
+func loadImage(files tool.Files, source string, reserve func(size int64) error) (picture, error) {
 	source = strings.TrimSpace(source)
 	scheme, rest, hasColon := strings.Cut(source, ":")
 	switch scheme = strings.ToLower(scheme); {
@@ -96,20 +121,25 @@ func loadImage(files tool.Files, source string) (picture, error) {
 		if !ok {
 			return picture{}, errors.New("a file: URI must name a file on this machine, as in file:///home/me/shot.png")
 		}
-		return fromFile(files, name)
+		return fromFile(files, name, reserve)
 	case len(scheme) > 1 && strings.HasPrefix(rest, "//"):
 		return picture{}, fmt.Errorf("%.20s: addresses are not supported; %s", scheme, accepted)
 	}
-	return fromFile(files, source)
+	return fromFile(files, source, reserve)
 }
 
-func fromFile(files tool.Files, name string) (picture, error) {
+func fromFile(files tool.Files, name string, reserve func(size int64) error) (picture, error) {
 	if len(name) > longestFileName {
 		return picture{}, fmt.Errorf("path has %d bytes, too many for a file's name; give base64 as in data:image/png;base64,iVBOR…", len(name))
 	}
 	resolved, err := files.Resolve(name)
 	if err != nil {
 		return picture{}, err
+	}
+	if info, err := os.Stat(resolved); err == nil && info.Size() <= maxImageBytes {
+		if err := reserve(info.Size()); err != nil {
+			return picture{}, err
+		}
 	}
 	shown := files.Display(resolved)
 	data, err := textfile.ReadBytes(resolved, maxImageBytes)

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 )
 
@@ -34,11 +36,18 @@ type describeArgs struct {
 }
 
 // Server declares the three vision tools.
-func Server() tool.Server { return server{http.DefaultTransport}.declare() }
+func Server() tool.Server { return server{transport: http.DefaultTransport}.declare() }
 
-type server struct{ transport http.RoundTripper }
+// fileBytesInFlight bounds the images in memory that came by their path, which no limit on requests does.
+const fileBytesInFlight = maxImageBytes + 8<<20
+
+type server struct {
+	transport http.RoundTripper
+	room      *semaphore.Weighted
+}
 
 func (s server) declare() tool.Server {
+	s.room = semaphore.NewWeighted(fileBytesInFlight)
 	spec := func(name, description string) tool.Spec {
 		// Operator, because a call spends the owner's credit.
 		return tool.Spec{Name: name, Description: description, Scope: tool.Operator, Hints: tool.Hints{ReadOnly: true, OpenWorld: true}}
@@ -66,7 +75,15 @@ func (s server) declare() tool.Server {
 
 // look answers with a string in every case; a failure starts with "Error: ".
 func (s server) look(ctx context.Context, call *tool.Call, path string, q question) tool.Result {
-	img, err := loadImage(call.Files, path)
+	var taken int64
+	defer func() { s.room.Release(taken) }()
+	img, err := loadImage(call.Files, path, func(size int64) error {
+		err := s.room.Acquire(ctx, size)
+		if err == nil {
+			taken = size
+		}
+		return err
+	})
 	if err != nil {
 		return tool.Text("Error: " + err.Error())
 	}

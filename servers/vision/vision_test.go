@@ -66,7 +66,7 @@ func start(t *testing.T, handle http.HandlerFunc, vars ...string) *standIn {
 	t.Cleanup(listener.Close)
 	s := &standIn{}
 	s.address, _ = url.Parse(listener.URL)
-	s.Client = tooltest.New(t, server{s}.declare(), append([]string{"PATH="}, vars...)...)
+	s.Client = tooltest.New(t, server{transport: s}.declare(), append([]string{"PATH="}, vars...)...)
 	s.Session = "ses_1"
 	write(t, filepath.Join(s.Base.Env.Dir, "shot.png"), encoded(t, "png", blank()))
 	return s

@@ -23,15 +23,13 @@ type Relay struct {
 	// What the server says, then or later, goes to Deliver.
 	Send func(ctx context.Context, message []byte) error
 
-	waiting sync.Map // by keyOf its id, each *request that has no answer yet
+	waiting sync.Map // by the key of its id, each *request that has no answer yet
 }
 
 type request struct {
 	answered chan struct{}
 	cancel   context.CancelCauseFunc
 }
-
-func keyOf(id gjson.Result) string { return id.Type.String() + id.String() }
 
 // Run relays until input ends or ctx is done.
 func (r *Relay) Run(ctx context.Context) error { return r.Host.Each(ctx, r.forward) }
@@ -43,7 +41,7 @@ func (r *Relay) Deliver(message []byte) {
 	}
 	// The host may use the id again as soon as it has the answer.
 	if !gjson.GetBytes(message, "method").Exists() {
-		if waiting, found := r.waiting.LoadAndDelete(keyOf(gjson.GetBytes(message, "id"))); found {
+		if waiting, found := r.waiting.LoadAndDelete(dispatch.KeyOf(gjson.GetBytes(message, "id"))); found {
 			defer close(waiting.(*request).answered)
 		}
 	}
@@ -58,7 +56,7 @@ func (r *Relay) forward(ctx context.Context, message []byte) {
 	}
 	id, method := gjson.GetBytes(message, "id"), mcp.MCPMethod(gjson.GetBytes(message, "method").Str)
 	if method == mcp.MethodNotificationCancelled {
-		if waiting, found := r.waiting.LoadAndDelete(keyOf(gjson.GetBytes(message, "params.requestId"))); found {
+		if waiting, found := r.waiting.LoadAndDelete(dispatch.KeyOf(gjson.GetBytes(message, "params.requestId"))); found {
 			waiting.(*request).cancel(errWithdrawn)
 		}
 	}
@@ -69,8 +67,8 @@ func (r *Relay) forward(ctx context.Context, message []byte) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	pending := &request{make(chan struct{}), cancel}
-	r.waiting.Store(keyOf(id), pending)
-	defer r.waiting.CompareAndDelete(keyOf(id), pending)
+	r.waiting.Store(dispatch.KeyOf(id), pending)
+	defer r.waiting.CompareAndDelete(dispatch.KeyOf(id), pending)
 	if err := r.Send(ctx, message); err != nil && !errors.Is(context.Cause(ctx), errWithdrawn) {
 		r.Deliver(failure(id.Raw, method, err.Error()))
 	}

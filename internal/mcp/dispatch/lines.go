@@ -23,21 +23,22 @@ type line struct {
 
 const keptTail = 256
 
-// readLine never holds more than the limit. The last line may come together with an error.
+// readLine keeps no line past the limit. The last line may come together with an error.
 func readLine(in *bufio.Reader, limit int) (line, error) {
 	var l line
+	var parts [][]byte // joined once, since a growing slice would leave several times its size behind
+	var size int
 	var tail []byte
 	for {
 		part, err := in.ReadSlice('\n')
-		if !l.tooLong && len(l.message)+len(bytes.TrimRight(part, "\r\n")) > limit {
-			tail = bytes.Clone(l.message[max(0, len(l.message)-keptTail):])
-			head := slices.Concat(l.message[:min(len(l.message), keptTail)], part[:min(len(part), keptTail)])
-			l = line{tooLong: true, id: leadingID(head[:min(len(head), keptTail)])}
+		if !l.tooLong {
+			parts, size = append(parts, bytes.Clone(part)), size+len(part)
+			if size-len(part)+len(bytes.TrimRight(part, "\r\n")) > limit {
+				l, parts = line{tooLong: true, id: leadingID(parts[0][:min(len(parts[0]), keptTail)])}, nil
+			}
 		}
-		if l.tooLong {
+		if l.tooLong || errors.Is(err, bufio.ErrBufferFull) {
 			tail = append(tail[max(0, len(tail)-keptTail):], part[max(0, len(part)-keptTail):]...)
-		} else {
-			l.message = append(l.message, part...)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
@@ -46,6 +47,11 @@ func readLine(in *bufio.Reader, limit int) (line, error) {
 			if match := trailingID().FindSubmatch(tail); match != nil && json.Valid(match[1]) {
 				l.id = match[1]
 			}
+		}
+		if len(parts) == 1 {
+			l.message = parts[0]
+		} else {
+			l.message = slices.Concat(parts...)
 		}
 		l.message = bytes.TrimSpace(bytes.TrimPrefix(l.message, []byte(textfile.BOM)))
 		return l, err

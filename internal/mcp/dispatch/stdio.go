@@ -11,6 +11,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -50,7 +51,10 @@ func (s *Stdio) Serve(ctx context.Context, protocol *server.MCPServer) error {
 		}
 	}()
 	return s.Each(protocol.WithContext(ctx, session), func(ctx context.Context, message []byte) {
-		if response := protocol.HandleMessage(ctx, message); response != nil {
+		ctx, light, err := Lighten(ctx, message)
+		if err != nil {
+			s.Send(ErrorResponse(IDOf(message), mcp.INVALID_REQUEST, err.Error()))
+		} else if response := protocol.HandleMessage(ctx, light); response != nil {
 			s.Send(response)
 		}
 	})
@@ -63,7 +67,7 @@ func (s *Stdio) Each(ctx context.Context, handle func(ctx context.Context, messa
 	defer cancel()
 	workers := &workers{
 		stdio: s, handle: handle, in: bufio.NewReaderSize(s.In, 32<<10),
-		turn: make(chan struct{}), slots: make(chan struct{}, mostInFlight), ended: make(chan error, 1),
+		turn: make(chan struct{}), queue: newQueue(ctx), ended: make(chan error, 1),
 	}
 	go workers.work(ctx)
 	ended := make(chan struct{})
@@ -74,8 +78,11 @@ func (s *Stdio) Each(ctx context.Context, handle func(ctx context.Context, messa
 		case err = <-workers.ended:
 		case <-ctx.Done():
 		}
+		if err == nil {
+			workers.queue.awaitStarted()
+		}
 		close(ended)
-		workers.wait()
+		workers.queue.awaitFinished()
 		done <- err
 	}()
 	select {
@@ -113,6 +120,14 @@ func (s *Stdio) failedWrite() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.writeErr
+}
+
+// IDOf is a message's id, or nil.
+func IDOf(message []byte) json.RawMessage {
+	if id := json.RawMessage(gjson.GetBytes(message, "id").Raw); json.Valid(id) {
+		return id
+	}
+	return nil
 }
 
 // ErrorResponse is a JSON-RPC error for the request with the given id, which may be nil.

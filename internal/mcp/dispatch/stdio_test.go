@@ -1,16 +1,21 @@
 package dispatch_test
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/pantheon/pantheon/internal/mcp/dispatch"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/mcp/tooltest"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
 // converse pipes input to a server, and returns its messages by id or method.
@@ -79,5 +84,71 @@ func TestOnlyValuesOutsideStringsCountTowardsTheLimit(t *testing.T) {
 	}
 	if !got["2"].Get("result.structuredContent.text").Exists() {
 		t.Errorf("commas in a string: got %.200s", got["2"].Raw)
+	}
+}
+
+func TestABusyServerStillReadsPingsAndCancellations(t *testing.T) {
+	const running, waiting = 64, 10
+	var input strings.Builder
+	for id := range running + waiting {
+		fmt.Fprintf(&input, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"wait"}}`+"\n", id)
+	}
+	input.WriteString(`{"jsonrpc":"2.0","id":"next","method":"tools/call","params":{"name":"null"}}` + "\n" + `{"jsonrpc":"2.0","id":"ping","method":"ping"}` + "\n")
+	serverIn, in := io.Pipe()
+	out, serverOut := io.Pipe()
+	defer time.AfterFunc(30*time.Second, func() { serverIn.Close(); serverOut.Close() }).Stop()
+	go func() {
+		stdio := dispatch.Stdio{In: serverIn, Out: serverOut, Limit: 1000}
+		serverOut.CloseWithError(stdio.Serve(t.Context(), dispatch.New(dispatch.Local(demo(), tool.LocalCall(paths.Env{}, tool.Options{}, nil)))))
+	}()
+	answers := bufio.NewScanner(out)
+	exchange := func(input string, want ...string) {
+		t.Helper()
+		_, _ = io.WriteString(in, input)
+		for _, id := range want {
+			if answers.Scan(); gjson.Get(answers.Text(), "id").String() != id {
+				t.Fatalf("got %q, want the answer to %s", answers.Text(), id)
+			}
+		}
+	}
+	exchange(input.String(), "ping")
+	const cancel = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}` + "\n"
+	for id := range waiting {
+		exchange(fmt.Sprintf(cancel, running+id))
+	}
+	exchange(fmt.Sprintf(cancel, 0), "0", "next")
+	for id := 1; id < running; id++ {
+		exchange(fmt.Sprintf(cancel, id), strconv.Itoa(id))
+	}
+	if in.Close(); answers.Scan() {
+		t.Errorf("a call that was cancelled while it waited ran: %s", answers.Text())
+	}
+}
+
+func TestEveryPipedRequestIsAnswered(t *testing.T) {
+	var input strings.Builder
+	for id := range 2000 {
+		fmt.Fprintf(&input, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"null"}}`+"\n", id)
+	}
+	if got := converse(t, 1000, input.String()); len(got) != 2000 {
+		t.Errorf("got %d answers", len(got))
+	}
+}
+
+func TestALargeCallIsReadLikeASmallOne(t *testing.T) {
+	for _, request := range []string{
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":{"text":"a\n\u00e9","count":"2"PAD}}}`,
+		`{ "params" : { "arguments" : {PAD"session_id":"ses_a"} , "name":"session"},"method":"tools/call","jsonrpc":"2.0","id":1}`,
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","argument\u0073":{"text":"a"PAD}}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":{"text":"a"PAD},"arguments":{"text":"b"}}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":{"text":"a",PAD}}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":[PAD]}}`,
+	} {
+		answer := func(padding int) string {
+			return fmt.Sprint(converse(t, 1<<20, strings.Replace(request, "PAD", strings.Repeat(" ", padding), 1)))
+		}
+		if small, large := answer(0), answer(dispatch.LargeMessage); small != large {
+			t.Errorf("%s: got %s, want %s", request, large, small)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -62,6 +63,9 @@ func (e Endpoint) offered(ctx context.Context) iter.Seq2[tool.Tool, *tool.Call] 
 }
 
 func (e Endpoint) call(ctx context.Context, name string, params mcp.CallToolParams) tool.Result {
+	if lightened, ok := ctx.Value(argumentsKey{}).(json.RawMessage); ok {
+		params.RawArguments = lightened
+	}
 	var names []string
 	for t, call := range e.offered(ctx) {
 		if t.Name == name {

@@ -20,25 +20,17 @@ type workers struct {
 	handle func(ctx context.Context, message []byte)
 	in     *bufio.Reader
 	turn   chan struct{}
-	slots  chan struct{} // one is held for each request in flight
-	ended  chan error    // nil at the end of input
+	queue  *queue
+	ended  chan error // nil at the end of input
 }
 
 // work starts with the turn. A read cannot be interrupted, so one worker may outlast ctx.
 func (w *workers) work(ctx context.Context) {
 	for {
-		request, err := w.nextRequest(ctx)
-		if request != nil {
-			select {
-			case w.slots <- struct{}{}:
-			case <-ctx.Done():
-				return
-			}
-		}
+		r, err := w.nextRequest(ctx)
 		w.passTurn(ctx, err)
-		if request != nil {
-			w.handle(ctx, request)
-			<-w.slots
+		for ; r != nil; r = w.queue.finish(r) {
+			w.handle(r.ctx, r.message)
 		}
 		select {
 		case <-w.turn:
@@ -63,11 +55,13 @@ func (w *workers) passTurn(ctx context.Context, end error) {
 	}
 }
 
-// nextRequest deals on its way with all that must keep its place in line. The last line can bring both results.
-func (w *workers) nextRequest(ctx context.Context) (request []byte, err error) {
-	for request == nil && err == nil {
+// nextRequest returns one that may start, and deals on its way with all that must keep
+// its place in line. The last line can bring both results.
+func (w *workers) nextRequest(ctx context.Context) (r *request, err error) {
+	for r == nil && err == nil {
 		var l line
 		l, err = readLine(w.in, w.stdio.Limit)
+		method, id := mcp.MCPMethod(gjson.GetBytes(l.message, "method").Str), gjson.GetBytes(l.message, "id")
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
@@ -75,21 +69,24 @@ func (w *workers) nextRequest(ctx context.Context) (request []byte, err error) {
 			w.stdio.Send(ErrorResponse(l.id, mcp.INVALID_REQUEST,
 				fmt.Sprintf("the request is larger than the limit of %s; send less in one call", phrase.Size(int64(w.stdio.Limit)))))
 		case len(l.message) == 0:
-		case gjson.GetBytes(l.message, "method").Str == "initialize" || !gjson.GetBytes(l.message, "id").Exists():
+		case method == mcp.MethodInitialize || !id.Exists():
 			w.handle(ctx, l.message)
+			if method == mcp.MethodNotificationCancelled {
+				w.queue.cancel(KeyOf(gjson.GetBytes(l.message, "params.requestId")))
+			}
+		case method == "": // an answer, for which a call may be waiting; its id is the server's
+			r = w.queue.add(l.message, "", &w.queue.others)
+		case method == mcp.MethodPing:
+			r = w.queue.add(l.message, KeyOf(id), &w.queue.others)
 		default:
-			request = l.message
+			r = w.queue.add(l.message, KeyOf(id), &w.queue.calls)
 		}
 		if err == nil {
 			err = w.stdio.failedWrite()
 		}
 	}
-	return request, err
+	return r, err
 }
 
-// wait returns when no request is in flight, and lets no other start.
-func (w *workers) wait() {
-	for range mostInFlight {
-		w.slots <- struct{}{}
-	}
-}
+// KeyOf tells one request's id from every other.
+func KeyOf(id gjson.Result) string { return id.Type.String() + id.String() }

@@ -27,10 +27,10 @@ type Allowlist map[string][]string
 
 // Caller is who makes a call. On stdio it has no name and the Admin scope.
 type Caller struct {
-	Client    string
+	Client string
 	// Token tells a token from an earlier one of the same Client. It is no secret, and "" for the owner.
-	Token string
-	Roots []string // a token's folders
+	Token     string
+	Roots     []string // a token's folders
 	Scope     Scope
 	Agent     string    // the agent that it is bound to, if any
 	Allowlist Allowlist // that agent's

@@ -10,19 +10,33 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/pantheon/pantheon/internal/text/suggest"
 )
 
-const mostProblems = 20
+const (
+	mostProblems = 20
+	// A shorter string is copied, so that keeping it does not keep its whole message.
+	longString = 1 << 20
+)
+
+// View parses JSON without copying it. The bytes must never change afterwards.
+func View(document []byte) gjson.Result {
+	return gjson.Parse(unsafe.String(unsafe.SliceData(document), len(document)))
+}
 
 // decode fills args, or returns every problem at once and how to call the tool.
 func (params parameters) decode(tool string, raw json.RawMessage, args reflect.Value) error {
-	var given map[string]json.RawMessage
-	if json.Unmarshal(raw, &given) != nil {
-		return params.misuse(tool, []string{"the arguments must be an object, not " + describe(gjson.ParseBytes(raw))})
+	object := View(raw)
+	if !object.IsObject() || !json.Valid(raw) {
+		return params.misuse(tool, []string{"the arguments must be an object, not " + describe(object)})
+	}
+	given := map[string]gjson.Result{}
+	for name, value := range object.ForEach {
+		given[name.Str] = value
 	}
 	var problems []string
 	for _, p := range params {
@@ -65,8 +79,8 @@ func (params parameters) misuse(tool string, problems []string) error {
 	return fmt.Errorf("%susage: %s(%s)", text.String(), tool, strings.Join(usage, ", "))
 }
 
-func (p parameter) decode(raw json.RawMessage, field reflect.Value) error {
-	if raw == nil || string(raw) == "null" || !p.required && p.isPlaceholder(gjson.ParseBytes(raw)) {
+func (p parameter) decode(value gjson.Result, field reflect.Value) error {
+	if value.Type == gjson.Null || !p.required && p.isPlaceholder(value) {
 		if p.required {
 			return errors.New("is required")
 		}
@@ -74,13 +88,12 @@ func (p parameter) decode(raw json.RawMessage, field reflect.Value) error {
 		if !ok {
 			return nil
 		}
-		raw = json.RawMessage(p.literal(fallback))
+		value = gjson.Parse(p.literal(fallback))
 	}
 	if field.Kind() == reflect.Pointer {
 		field.Set(reflect.New(p.kind))
 		field = field.Elem()
 	}
-	value := gjson.ParseBytes(raw)
 	if err := assign(field, value, p.tag.Get("strict") == "true"); err != nil {
 		return err
 	}
@@ -130,6 +143,9 @@ func assign(field reflect.Value, value gjson.Result, strict bool) error {
 	}
 	switch kind := field.Kind(); {
 	case kind == reflect.String && value.Type == gjson.String:
+		if len(value.Str) < longString {
+			value.Str = strings.Clone(value.Str)
+		}
 		field.SetString(strings.ToValidUTF8(value.Str, "\uFFFD"))
 		return nil
 	case kind == reflect.Bool && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
