@@ -104,8 +104,7 @@ func (s *Service) identityOf(grant servicestate.Grant, access servicestate.Acces
 // CallFor is the call that a client would make now to the named server, for
 // work that outlives its request or crosses to another server. root is a value
 // of RootHeader, or "". It fails once the client's token is revoked or expired.
-// token is a Caller's; "" stands for whichever the client has now.
-func (s *Service) CallFor(client, token, server, root string) (*tool.Call, error) {
+func (s *Service) CallFor(client, server, root string) (*tool.Call, error) {
 	access, err := s.access()
 	if err != nil {
 		return nil, err
@@ -113,7 +112,7 @@ func (s *Service) CallFor(client, token, server, root string) (*tool.Call, error
 	grant, known := access.Client(client)
 	if client == servicestate.LocalClient {
 		grant = localGrant()
-	} else if !known || token != "" && token != grant.ID {
+	} else if !known {
 		return nil, fmt.Errorf("the token of %s has been revoked", client)
 	}
 	id, refused := s.identityOf(grant, access)

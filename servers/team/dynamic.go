@@ -206,7 +206,7 @@ func (f inProject) Project() (string, error) {
 // scriptOf finds a tool's script where it was registered, whoever calls. That
 // place must still be in one of the service's roots, and the script approved.
 func (t *team) scriptOf(d dynamicTool) (codemode.Folder, error) {
-	owner, err := t.service.CallFor(servicestate.LocalClient, "", scriptServer, "")
+	owner, err := t.service.CallFor(servicestate.LocalClient, scriptServer, "")
 	if err != nil {
 		return codemode.Folder{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -106,9 +107,18 @@ type inRoot struct {
 	Root string `json:"root" desc:"An approved root's name, or NAME:folder/inside. Default: the client's project."`
 }
 
+// callFor is the service's CallFor, but not for a later token of the client's name. A token of "" is any.
+func (t *team) callFor(client, token, server, root string) (*tool.Call, error) {
+	call, err := t.service.CallFor(client, server, root)
+	if err == nil && token != "" && token != call.Caller.Token {
+		return nil, fmt.Errorf("the token of %s has been revoked", client)
+	}
+	return call, err
+}
+
 // callTo is the call as another server would get it, in the root that its arguments name.
 func (t *team) callTo(server string, call *tool.Call, in inRoot) (*tool.Call, error) {
-	other, err := t.service.CallFor(call.Caller.Client, call.Caller.Token, server, in.Root)
+	other, err := t.callFor(call.Caller.Client, call.Caller.Token, server, in.Root)
 	if err == nil && in.Root == "" {
 		other.Files = call.Files
 	}
@@ -172,7 +182,7 @@ func (t *team) viewOf(ctx context.Context, call *tool.Call) (view, error) {
 
 // opens tests folders against the caller's roots. A miss is no refusal of the request.
 func (t *team) opens(call *tool.Call) (func(dir string) bool, error) {
-	apart, err := t.service.CallFor(call.Caller.Client, call.Caller.Token, serverName, "")
+	apart, err := t.callFor(call.Caller.Client, call.Caller.Token, serverName, "")
 	return func(dir string) bool {
 		_, outside := apart.Resolve(dir)
 		return outside == nil

@@ -68,7 +68,7 @@ func (t *team) record(run Run) {
 
 // stillAllowed refuses work whose token or root was withdrawn while it waited.
 func (t *team) stillAllowed(run Run) error {
-	call, err := t.service.CallFor(run.Client, run.token, serverName, "")
+	call, err := t.callFor(run.Client, run.token, serverName, "")
 	if err != nil {
 		return err
 	}
