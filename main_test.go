@@ -25,7 +25,14 @@ func TestScripts(t *testing.T) {
 			home := filepath.Join(env.WorkDir, "home")
 			env.Setenv("HOME", home)
 			env.Setenv("USERPROFILE", home)
+			env.Setenv("PANTHEON_TEST_MODEL", os.Getenv("PANTHEON_TEST_MODEL"))
 			return os.MkdirAll(home, 0o755)
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "model" {
+				return false, errors.New("unknown condition " + name)
+			}
+			return os.Getenv("PANTHEON_TEST_MODEL") != "", nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 	})

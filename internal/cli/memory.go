@@ -40,7 +40,7 @@ func (a *app) memoryCommand() *cli.Command {
 		Description: examples("pantheon memory search which database does billing use", "pantheon memory list", "pantheon memory import"),
 		Commands: []*cli.Command{
 			{
-				Name: "search", Usage: "find memories by any words, best match first", ArgsUsage: "WORDS...",
+				Name: "search", Usage: "find memories by words or meaning, best match first", ArgsUsage: "WORDS...",
 				Description: examples("pantheon memory search which database does billing use", "pantheon memory search -n shop --json ABC-123"),
 				Flags: []cli.Flag{
 					namespace("search only this `NAME`"), limit(5), allProjects("also search other projects' own memories"),
@@ -85,6 +85,7 @@ func (a *app) memoryCommand() *cli.Command {
 				Action: a.withMemories(a.showMemoryStats),
 			},
 			a.memoryDigestCommand(),
+			a.memoryModelCommand(),
 			{
 				Name: "export", Usage: "write all projects' memories as JSONL, which import reads, or as Markdown", ArgsUsage: "[FILE]",
 				Description: examples("pantheon memory export memories.jsonl", "pantheon memory export -n shop --format markdown"),
@@ -226,6 +227,9 @@ func (a *app) forgetMemories(ctx context.Context, cmd *cli.Command, store *memor
 
 func (a *app) repairMemories(ctx context.Context, cmd *cli.Command, store *memories.Store) error {
 	indexed, err := store.Repair(ctx)
+	if err == nil {
+		err = a.embedIfPossible(ctx, store)
+	}
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func (a *app) searchMemories(ctx context.Context, cmd *cli.Command, store *memor
 	for _, hit := range found.Hits {
 		a.out.Printf("%s  %s  %s\n    ", terminal.Painted{Colour: terminal.Bold, Text: fmt.Sprint(hit.ID)}, memoryName(hit.Namespace, hit.Key)+memoryProject(hit.Project, hit.Scope),
 			terminal.Painted{Colour: terminal.Faint, Text: fmt.Sprintf("%s  score %.2f", memoryDate(hit.Entry, time.Now()), hit.Score)})
-		a.printMatches(query, query.Excerpt(phrase.OneLine(hit.Value), excerptBytes))
+		a.printMatches(query, phrase.OneLine(hit.Excerpt(query, excerptBytes)))
 	}
 	switch {
 	case len(found.Elsewhere) > 0:
@@ -47,6 +47,9 @@ func (a *app) searchMemories(ctx context.Context, cmd *cli.Command, store *memor
 		a.out.Printf("Nothing matches in this project. --all-projects searches the others too.\n")
 	case len(found.Hits) == 0:
 		a.out.Printf("Nothing matches.\n")
+	}
+	if found.Note != "" {
+		a.out.Printf("%s\n", found.Note)
 	}
 	return nil
 }

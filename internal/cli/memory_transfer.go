@@ -111,6 +111,9 @@ func (a *app) importMemories(ctx context.Context, cmd *cli.Command, store *memor
 			a.printImported(cmd, report)
 		}
 	}
+	if err := a.embedIfPossible(ctx, store); err != nil {
+		return err
+	}
 	if a.json {
 		if err := a.printResult(cmd, map[string][]importedSource{"sources": reports}); err != nil {
 			return err

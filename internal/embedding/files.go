@@ -65,21 +65,21 @@ func Folder(env paths.Env) (string, error) {
 	return filepath.Join(state, "models", "all-MiniLM-L6-v2"), err
 }
 
-// Stamp changes when the model in a folder does. It is "" where there is none.
-func Stamp(folder string) (stamp string) {
+// stamp changes when the model in a folder does. It is "" where there is none.
+func stamp(folder string) (text string) {
 	for i := range pins {
 		if info, err := os.Stat(filepath.Join(folder, pins[len(pins)-1-i].name)); err == nil {
-			stamp += fmt.Sprint(info.Size(), info.ModTime().UnixNano(), ";")
+			text += fmt.Sprint(info.Size(), info.ModTime().UnixNano(), ";")
 		} else if i == 0 {
 			break
 		}
 	}
-	return stamp
+	return text
 }
 
 // Check reads the model in a folder whole. Its error is ErrMissing or wraps ErrDamaged.
 func Check(folder string) error {
-	if Stamp(folder) == "" {
+	if stamp(folder) == "" {
 		return ErrMissing
 	}
 	for _, p := range pins {

@@ -8,8 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/edsrzf/mmap-go"
@@ -84,20 +86,73 @@ func (m *Model) Embed(text string) (vector []float32, err error) {
 	return p.run(&m.weights), nil
 }
 
-// Measure counts a text's tokens, and how many of its words the model knows whole.
-func (m *Model) Measure(text string) (size Size) {
-	var ids []int32
+// Familiarity is the share of a text's words that the model knows whole. Signs, numbers and single letters are no words.
+func (m *Model) Familiarity(text string) float64 {
+	var all, known float64
 	for word := range words(text) {
-		ids = m.vocabulary.appendPieces(ids[:0], word)
-		if size.Tokens += len(ids); len(word) > 1 && unicode.IsLetter([]rune(word)[0]) {
-			size.Words++
-			if _, known := m.vocabulary[word]; known {
-				size.Known++
+		if len(word) > 1 && strings.ContainsFunc(word, unicode.IsLetter) {
+			all++
+			if _, whole := m.vocabulary[word]; whole {
+				known++
 			}
 		}
 	}
-	return size
+	return known / max(all, 1)
 }
 
-// Size is the measure of a text. Signs, numbers and single letters are no words.
-type Size struct{ Tokens, Words, Known int }
+// Readable reports whether most letters of a text are Latin. The model learnt English,
+// and finds all texts in another script much alike.
+func Readable(text string) bool {
+	balance := 0
+	for _, r := range text {
+		if unicode.Is(unicode.Latin, r) {
+			balance++
+		} else if unicode.IsLetter(r) {
+			balance -= utf8.RuneLen(r) - 1 // one of Chinese says more than one of Greek
+		}
+	}
+	return balance > 0
+}
+
+// Installed is the model in a folder. It is loaded at first use, and again when its files have changed.
+type Installed struct {
+	Folder string // "" for none
+
+	mu    sync.Mutex
+	stamp string
+	model *Model
+	err   error
+}
+
+// Get fails as Open does.
+func (i *Installed) Get() (*Model, error) {
+	if i.Folder == "" {
+		return nil, ErrMissing
+	}
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if now := stamp(i.Folder); now != i.stamp {
+		_ = i.unload() // its files are gone
+		i.stamp = now
+		i.model, i.err = Open(i.Folder)
+	}
+	if i.stamp == "" {
+		return nil, ErrMissing
+	}
+	return i.model, i.err
+}
+
+// Close lets go of the files until the next use.
+func (i *Installed) Close() error {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.unload()
+}
+
+func (i *Installed) unload() error {
+	model := i.model
+	if i.model, i.stamp = nil, ""; model == nil {
+		return nil
+	}
+	return model.Close()
+}

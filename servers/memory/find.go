@@ -41,7 +41,7 @@ type olderHit struct {
 func searchTool() tool.Tool {
 	return declare(tool.Spec{
 		Name: "memory_search", Scope: tool.Read, Hints: tool.Reads(),
-		Description: "Search stored memories by their words, best match first. Any text is a valid query.",
+		Description: "Search stored memories by their words, and by meaning if a model is installed, best match first. Any text is a valid query.",
 	}, func(ctx context.Context, call *tool.Call, store *memories.Store, args searchArgs) (tool.Result, error) {
 		search := memories.Search{
 			Query: args.Query, Namespace: args.Namespace, Limit: clamp(args.TopK, 1, 50), DecayDays: args.DecayDays,
@@ -66,7 +66,7 @@ func searchTool() tool.Tool {
 
 func answerSearch(call *tool.Call, search memories.Search, found memories.Found, render func([]memories.Hit) tool.Result) tool.Result {
 	result, cut := fitHits(call, search.Query, found.Hits, render)
-	return result.WithNote(phrase.OneLine(cut + " " + elsewhere(search.Namespace, found.Elsewhere)))
+	return result.WithNote(phrase.OneLine(cut + " " + elsewhere(search.Namespace, found.Elsewhere) + " " + found.Note))
 }
 
 // olderResult answers a call with the older generation's arguments in that generation's shape.

@@ -27,7 +27,7 @@ func fitHits(call *tool.Call, query string, hits []memories.Hit, render func([]m
 	terms, short := fulltext.Parse(query), slices.Clone(hits)
 	for size := longestExcerpt; size >= shortestExcerpt && !call.Fits(result); size /= 2 {
 		for i := range short {
-			if short[i].Value = short[i].Excerpt(terms, size); len(short[i].Metadata) > size {
+			if short[i].Value = hits[i].Excerpt(terms, size); len(short[i].Metadata) > size {
 				short[i].Metadata = "{}"
 			}
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/mcp/tooltest"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 )
@@ -80,6 +81,15 @@ func rightSessionFirst(q question, keys []string) float64 {
 // server's query on the same file. The ranking was tuned on the first five conversations only.
 // With the turns shuffled, an entry's neighbours have nothing to do with it.
 func BenchmarkLoCoMo(b *testing.B) {
+	b.Run("words", func(b *testing.B) {
+		measureLoCoMo(b, func(b *testing.B) *tooltest.Client { return tooltest.New(b, Server()) })
+	})
+	b.Run("meaning", func(b *testing.B) {
+		measureLoCoMo(b, func(b *testing.B) *tooltest.Client { return withModel(b, tool.Options{}) })
+	})
+}
+
+func measureLoCoMo(b *testing.B, connect func(*testing.B) *tooltest.Client) {
 	conversations := loadLoCoMo(b)
 	shuffled := func(c conversation) []note {
 		notes := slices.Clone(c.turns)
@@ -98,7 +108,7 @@ func BenchmarkLoCoMo(b *testing.B) {
 		{"sessions/first-in-1-to-4", func(c conversation) []note { return c.sessions }, 4, rightSessionFirst},
 	} {
 		b.Run(run.name, func(b *testing.B) {
-			client := tooltest.New(b, Server())
+			client := connect(b)
 			for _, c := range conversations {
 				for _, n := range run.notes(c) {
 					client.OK("memory_store", map[string]string{"namespace": c.name, "key": n.key, "value": n.text})

@@ -20,7 +20,7 @@ func sessionTools() []tool.Tool {
 	return []tool.Tool{
 		declare(older("memory_compress", tool.Operator, tool.Hints{}, "Fold a session's oldest memories into one entry. memory_expand undoes it."), compress),
 		declare(older("memory_expand", tool.Operator, tool.Hints{}, "Restore the memories that memory_compress or memory_consolidate folded into an entry."), expand),
-		declare(older("memory_consolidate", tool.Operator, tool.Hints{Idempotent: true}, "Merge memories that start alike, keeping every distinct text."), consolidate),
+		declare(older("memory_consolidate", tool.Operator, tool.Hints{Idempotent: true}, "Merge memories that start alike or, with a model, mean the same, keeping every distinct text."), consolidate),
 		declare(older("memory_sessions", tool.Read, tool.Reads(), "List the sessions that have memories, the most recent first."), sessions),
 		declare(older("memory_export", tool.Operator, tool.Hints{Destructive: true, Idempotent: true}, "Give memories as Markdown, or write them to a file in the exports folder."), export),
 		declare(older("memory_cleanup", tool.Operator, tool.Hints{Destructive: true, Idempotent: true}, "Delete the memories of every session whose id starts with a prefix. This cannot be undone."), cleanup),
@@ -91,7 +91,7 @@ type sessionArgs struct {
 }
 
 func consolidate(ctx context.Context, _ *tool.Call, store *memories.Store, args sessionArgs) (tool.Result, error) {
-	merges, err := store.Consolidate(ctx, args.SessionID)
+	merges, note, err := store.Consolidate(ctx, args.SessionID)
 	var parts, summaries []memories.Entry
 	for _, merge := range merges {
 		parts, summaries = append(parts, merge.Parts...), append(summaries, merge.Summary)
@@ -100,7 +100,7 @@ func consolidate(ctx context.Context, _ *tool.Call, store *memories.Store, args 
 		Merges     int     `json:"merges"`
 		MergedIDs  []int64 `json:"merged_ids"`
 		SummaryIDs []int64 `json:"summary_ids"`
-	}{len(merges), ids(parts), ids(summaries)}), err
+	}{len(merges), ids(parts), ids(summaries)}).WithNote(note), err
 }
 
 type sessionsArgs struct {

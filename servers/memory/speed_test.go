@@ -1,20 +1,26 @@
 package memory
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"zombiezen.com/go/sqlite"
+
+	"github.com/pantheon/pantheon/internal/embedding"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/mcp/tooltest"
+	"github.com/pantheon/pantheon/internal/store/database"
 	"github.com/pantheon/pantheon/internal/store/memories"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 )
@@ -93,6 +99,7 @@ func BenchmarkRecallFrom64Clients(b *testing.B) {
 
 // BenchmarkQuestions asks LoCoMo's questions of 100,000 entries of two random turns each: in turn our
 // program, timed over stdio, and the Python server's query, timed inside Python, on the same file.
+// With PANTHEON_TEST_MODEL, a server that has the model takes its turn too, on a copy.
 func BenchmarkQuestions(b *testing.B) {
 	var turns []note
 	var questions []question
@@ -100,32 +107,75 @@ func BenchmarkQuestions(b *testing.B) {
 		turns, questions = append(turns, c.turns...), append(questions, c.questions...)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	env := filled(b, 100000, func() string { return turns[random.IntN(len(turns))].text + "\n" + turns[random.IntN(len(turns))].text })
+	var pairs [][2]string
+	env := filled(b, 100000, func() string {
+		pair := [2]string{turns[random.IntN(len(turns))].text, turns[random.IntN(len(turns))].text}
+		pairs = append(pairs, pair)
+		return pair[0] + "\n" + pair[1]
+	})
 	program := filepath.Join(b.TempDir(), "pantheon.exe")
 	if output, err := exec.Command("go", "build", "-o", program, "../..").CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, output)
 	}
-	server, baseline := start(b, env, program, "serve", "memory"), startBaseline(b, env)
+	servers := map[string]*child{"words": start(b, env, program, "serve", "memory")}
+	if os.Getenv("PANTHEON_TEST_MODEL") != "" {
+		servers["meaning"] = start(b, embeddedCopy(b, env, pairs), program, "serve", "memory")
+	}
+	baseline := startBaseline(b, env)
 	for _, namespace := range []string{"", "n50"} {
 		b.Run("namespace="+namespace, func(b *testing.B) {
-			var ours, theirs float64
+			seconds := map[string]float64{}
 			for b.Loop() {
-				request, begin := args{"query": questions[random.IntN(len(questions))].text, "namespace": namespace, "top_k": 5}, time.Now()
-				if err := server.call("memory_search", request); err != nil {
-					b.Fatal(err)
+				request := args{"query": questions[random.IntN(len(questions))].text, "namespace": namespace, "top_k": 5}
+				for name, server := range servers {
+					begin := time.Now()
+					check(b, server.call("memory_search", request))
+					seconds[name] += time.Since(begin).Seconds()
 				}
-				ours += time.Since(begin).Seconds()
-				theirs += askBaseline(b, baseline, request).Get("seconds").Num
+				seconds["baseline"] += askBaseline(b, baseline, request).Get("seconds").Num
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(1000*ours/float64(b.N), "ms")
-			b.ReportMetric(1000*theirs/float64(b.N), "baseline-ms")
-			var peak float64
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid)) // only Linux has it
-			_, line, _ := strings.Cut(string(status), "VmHWM:")
-			if _, err := fmt.Sscan(line, &peak); err == nil {
-				b.ReportMetric(peak/1024, "peak-MB")
+			for name, sum := range seconds {
+				b.ReportMetric(1000*sum/float64(b.N), name+"-ms")
+			}
+			for name, server := range servers {
+				var peak float64
+				status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid)) // only Linux has it
+				_, line, _ := strings.Cut(string(status), "VmHWM:")
+				if _, err := fmt.Sscan(line, &peak); err == nil {
+					b.ReportMetric(peak/1024, name+"-peak-MB")
+				}
 			}
 		})
 	}
+}
+
+// embeddedCopy gives each entry the vectors of its two turns, which saves running the model 100,000 times.
+// That is more passages than the entries would have of themselves.
+func embeddedCopy(b *testing.B, from paths.Env, pairs [][2]string) paths.Env {
+	env := tooltest.Env(b)
+	check(b, os.CopyFS(filepath.Dir(fileOf(b, env)), os.DirFS(filepath.Dir(fileOf(b, from)))))
+	model, err := embedding.Open(addModel(b, env))
+	check(b, err)
+	defer model.Close()
+	c := tooltest.In(b, Server(), env, tool.Options{})
+	storeAll(c, "The first store makes the tables.")
+	c.Close()
+	conn, err := sqlite.OpenConn(fileOf(b, env))
+	check(b, err)
+	defer conn.Close()
+	check(b, database.Exec(conn, "BEGIN"))
+	vectors := map[string]embedding.Packed{}
+	for i, pair := range pairs {
+		for _, text := range pair {
+			if vectors[text] == nil {
+				vectors[text], err = model.EmbedPassages(b.Context(), text)
+				check(b, err)
+			}
+		}
+		check(b, database.Exec(conn, "INSERT INTO pantheon_vectors SELECT NULL, id, namespace, scope, ? FROM memories WHERE id = ?",
+			[]byte(slices.Concat(vectors[pair[0]], vectors[pair[1]])), i+1))
+	}
+	check(b, errors.Join(database.Exec(conn, "DELETE FROM pantheon_unembedded"), database.Exec(conn, "COMMIT")))
+	return env
 }

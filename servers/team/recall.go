@@ -67,7 +67,7 @@ func (t *team) searchMemories(ctx context.Context, call *tool.Call, query string
 	}
 	found, err := store.Search(ctx, memories.Search{Query: query, Limit: limit})
 	for _, hit := range found.Hits {
-		hit.Value = fulltext.Parse(query).Excerpt(hit.Value, 4*excerptBytes)
+		hit.Value = hit.Excerpt(fulltext.Parse(query), 4*excerptBytes)
 		entries = append(entries, hit.Entry)
 	}
 	return entries, err

@@ -65,3 +65,30 @@ func (r *Ranking) sink(at int) {
 		r.hits[at], r.hits[best], at = r.hits[best], r.hits[at], best
 	}
 }
+
+// Worst is the lowest score that is left.
+func (r *Ranking) Worst() float64 {
+	worst := r.Best()
+	for _, h := range r.hits {
+		worst = min(worst, h.score)
+	}
+	return worst
+}
+
+// Scores gives that of each document, or 0 for one that does not match or was handed out.
+func (r *Ranking) Scores(ids []int64) ([]float64, error) {
+	scores, places := make([]float64, len(ids)), make(map[int64]int, len(ids))
+	for i := 0; i < len(ids) && len(r.hits) > 0; i++ {
+		slot, err := database.Int(r.conn, "SELECT slot FROM pantheon_documents WHERE id = ?", ids[i])
+		if err != nil {
+			return nil, err
+		}
+		places[slot] = i
+	}
+	for _, h := range r.hits {
+		if i, wanted := places[h.slot]; wanted {
+			scores[i] = h.score
+		}
+	}
+	return scores, nil
+}

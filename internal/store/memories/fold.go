@@ -15,9 +15,7 @@ import (
 
 const (
 	compressedCategory = "compressed"
-	// Entries whose first so many characters agree are taken to say the same.
-	openingLength = 50
-	separator     = "\n\n"
+	separator          = "\n\n"
 )
 
 // Fold is what a summary stands for. It goes when the summary goes.
@@ -115,41 +113,6 @@ func clip(text string, bytes int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:max(bytes-len("…"), 0)], "") + "…"
-}
-
-// Consolidate merges the entries of one namespace, session and category that start
-// alike. The merged entry holds every distinct text, whatever its size.
-func (s *Store) Consolidate(ctx context.Context, session string) (merges []Folded, err error) {
-	err = s.change(ctx, s.viewed(func(conn *sqlite.Conn, v view) error {
-		entries, err := oldestFirst(conn, v, session)
-		merges = nil
-		alike := groups(entries, func(e Entry) [6]string {
-			return [6]string{e.Namespace, e.Project, e.Scope, e.Session(), e.Category(), fmt.Sprintf("%.*s", openingLength, e.Value)}
-		})
-		for i := 0; i < len(alike) && err == nil; i++ {
-			merged := merge(alike[i])
-			err = merged.save(conn)
-			merges = append(merges, merged)
-		}
-		return err
-	}))
-	return merges, err
-}
-
-func merge(parts []Entry) Folded {
-	summary := parts[0] // its key and links go on
-	summary.ID, summary.UpdatedAt = 0, timestamp(time.Now())
-	var texts []string
-	for _, part := range parts {
-		if !slices.Contains(texts, part.Value) {
-			texts = append(texts, part.Value)
-		}
-		if part.Importance() > summary.Importance() {
-			summary.Metadata = summary.Metadata.With(ImportanceField, part.Importance())
-		}
-	}
-	summary.Value = strings.Join(texts, separator)
-	return Folded{summary, parts}
 }
 
 func (f *Folded) save(conn *sqlite.Conn) error {

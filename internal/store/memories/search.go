@@ -37,6 +37,8 @@ type Search struct {
 type Hit struct {
 	Entry
 	Score float64 `json:"score"`
+
+	passage int // found by meaning alone, from this byte on
 }
 
 // Found is the answer to a Search.
@@ -44,16 +46,23 @@ type Found struct {
 	Hits []Hit `json:"results"`
 	// Elsewhere names the namespaces that do match, when the one asked for has nothing.
 	Elsewhere []NamespaceCount `json:"other_namespaces,omitempty"`
+	Note      string           `json:"note,omitempty"` // why meaning did not count in full
 }
 
-// Search returns the entries that best match any term of the query.
+// Search returns the entries that best match any term of the query or, with a model, its meaning.
 func (s *Store) Search(ctx context.Context, search Search) (found Found, err error) {
 	if len(search.Query) > maxQueryBytes {
 		return found, Invalid{fmt.Sprintf("the query has %d bytes and the limit is %d", len(search.Query), maxQueryBytes)}
 	}
 	query := fulltext.Parse(search.Query)
+	var meant sense
+	if !query.Empty() {
+		meant = s.senseOf(ctx, search.Query)
+	}
 	find := s.viewed(func(conn *sqlite.Conn, v view) (err error) {
-		found, err = search.run(conn, v, query)
+		if found, err = search.run(conn, v, query, meant); err == nil && !query.Empty() {
+			found.Note, err = meaningNote(conn, meant.err)
+		}
 		return err
 	})
 	err = s.read(ctx, func(conn *sqlite.Conn) error {
@@ -79,8 +88,8 @@ func (s *Store) Search(ctx context.Context, search Search) (found Found, err err
 	return found, err
 }
 
-func (search Search) run(conn *sqlite.Conn, v view, query fulltext.Query) (found Found, err error) {
-	if found.Hits, err = search.best(conn, v, query); err != nil || len(found.Hits) > 0 || search.Namespace == "" || v.confined != nil { // the counts would tell of other projects
+func (search Search) run(conn *sqlite.Conn, v view, query fulltext.Query, meant sense) (found Found, err error) {
+	if found.Hits, err = search.best(conn, v, query, meant); err != nil || len(found.Hits) > 0 || search.Namespace == "" || v.confined != nil { // the counts would tell of other projects
 		return found, err
 	}
 	spaces, err := query.Spaces(conn, search.within(v), mostSuggestions)
@@ -89,7 +98,7 @@ func (search Search) run(conn *sqlite.Conn, v view, query fulltext.Query) (found
 		there := search
 		there.Namespace, there.Limit = spaces[i].Space, 1
 		var hits []Hit
-		if hits, err = there.best(conn, v, query); len(hits) > 0 {
+		if hits, err = there.best(conn, v, query, sense{}); len(hits) > 0 {
 			found.Elsewhere = append(found.Elsewhere, NamespaceCount{spaces[i].Space, int64(spaces[i].Documents)})
 		}
 	}
@@ -98,8 +107,12 @@ func (search Search) run(conn *sqlite.Conn, v view, query fulltext.Query) (found
 
 // best reads entries in order of their text score. Weights only lower a score,
 // so it can stop once the next one could not enter the list.
-func (search Search) best(conn *sqlite.Conn, v view, query fulltext.Query) ([]Hit, error) {
-	ranking, err := query.Rank(conn, search.within(v))
+func (search Search) best(conn *sqlite.Conn, v view, query fulltext.Query, meant sense) ([]Hit, error) {
+	words, err := query.Rank(conn, search.within(v))
+	if err != nil {
+		return nil, err
+	}
+	ranking, passages, err := meant.blended(conn, words, search.within(v))
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +131,7 @@ func (search Search) best(conn *sqlite.Conn, v view, query fulltext.Query) ([]Hi
 		if entry == nil || !search.IncludeExpired && entry.Expired(now) || search.Category != "" && entry.Category() != search.Category {
 			continue
 		}
-		hit := Hit{*entry, score * search.weight(*entry, now)}
+		hit := Hit{*entry, score * search.weight(*entry, now), passages[id]}
 		// Identical texts take one place, that of the best.
 		if twin := slices.IndexFunc(hits, func(other Hit) bool { return other.Value == hit.Value }); twin >= 0 {
 			if !v.prefers(hit, hits[twin]) {
@@ -161,4 +174,9 @@ func (search Search) weight(entry Entry, now time.Time) float64 {
 }
 
 // Excerpt is about size bytes of the text, from where it matches best.
-func (h Hit) Excerpt(query fulltext.Query, size int) string { return query.Excerpt(h.Value, size) }
+func (h Hit) Excerpt(query fulltext.Query, size int) string {
+	if len(h.Value) > size && 0 < h.passage && h.passage < len(h.Value) {
+		return query.Excerpt("…"+h.Value[h.passage:], size)
+	}
+	return query.Excerpt(h.Value, size)
+}

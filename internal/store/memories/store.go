@@ -13,6 +13,7 @@ import (
 
 	"zombiezen.com/go/sqlite"
 
+	"github.com/pantheon/pantheon/internal/embedding"
 	"github.com/pantheon/pantheon/internal/store/database"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 )
@@ -40,6 +41,9 @@ type shared struct {
 	file      database.Set
 	backlog   backlog
 	checkouts checkouts
+	model     embedding.Installed
+	job       embedJob
+	sketches  sketches
 	scratch   string // a folder to remove on Close
 }
 
@@ -56,7 +60,11 @@ func New(env paths.Env) (*Store, error) {
 		limit = defaultLimit
 	}
 	path, err := Path(env)
-	return &Store{shared: &shared{Path: path, MaxEntryBytes: limit}}, err
+	s := &Store{shared: &shared{Path: path, MaxEntryBytes: limit}}
+	if folder, homeless := embedding.Folder(env); homeless == nil {
+		s.model.Folder = folder
+	}
+	return s, err
 }
 
 // Rehearsal returns a temporary copy of the store, on which a change can be tried.
@@ -76,8 +84,9 @@ func (s *Store) Rehearsal() (*Store, error) {
 
 // Close indexes what was just stored, and closes the file.
 func (s *Store) Close() error {
+	s.job.stop()
 	s.indexBacklog()
-	return errors.Join(s.file.Close(), os.RemoveAll(s.scratch))
+	return errors.Join(s.file.Close(), s.model.Close(), os.RemoveAll(s.scratch))
 }
 
 // read creates no file, and works on one that may not be written too.
@@ -144,10 +153,10 @@ func (s *Store) change(ctx context.Context, work func(*sqlite.Conn) error) error
 	return s.write(ctx, work)
 }
 
-// Repair rebuilds every index from the entries, and returns their number.
+// Repair rebuilds every index from the entries, and returns their number. The vectors go, to be made again.
 func (s *Store) Repair(ctx context.Context) (entries int64, err error) {
 	err = s.change(ctx, func(conn *sqlite.Conn) (err error) {
-		if err := rebuild(conn); err != nil {
+		if err := errors.Join(database.Script(conn, noVectorTables), rebuild(conn)); err != nil {
 			return err
 		}
 		entries, err = database.Int(conn, "SELECT count(*) FROM memories")

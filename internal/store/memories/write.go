@@ -110,6 +110,7 @@ func (s *Store) Put(ctx context.Context, draft Draft) (stored Stored, err error)
 	}))
 	if err == nil {
 		s.indexSoon()
+		s.embedEntry(ctx, stored.ID)
 	}
 	return stored, err
 }
@@ -205,6 +206,7 @@ type Edit struct {
 
 // Update edits an entry, and returns the kinds of secret that it took out.
 func (s *Store) Update(ctx context.Context, find Selector, edit Edit) (redacted []string, err error) {
+	var id int64
 	err = s.change(ctx, s.viewed(func(conn *sqlite.Conn, v view) error {
 		entry, err := find(conn, v)
 		if err != nil {
@@ -223,7 +225,11 @@ func (s *Store) Update(ctx context.Context, find Selector, edit Edit) (redacted 
 			}
 			redacted = entry.redact()
 		}
+		id = entry.ID
 		return entry.update(conn)
 	}))
+	if err == nil {
+		s.embedEntry(ctx, id)
+	}
 	return redacted, err
 }

@@ -66,8 +66,8 @@ public class Calls extends TreePathScanner<Void, Void> {
     @Override
     public Void visitNewClass(NewClassTree tree, Void unused) {
         Element target = trees.getElement(getCurrentPath());
-        if (tree.getClassBody() != null && target != null) { // its made-up constructor calls the real one
-            Tree first = trees.getTree((ExecutableElement) target).getBody().getStatements().get(0);
+        if (tree.getClassBody() != null && target instanceof ExecutableElement constructor) { // its made-up constructor calls the real one
+            Tree first = trees.getTree(constructor).getBody().getStatements().get(0);
             call(tree.getIdentifier(), trees.getElement(new TreePath(getCurrentPath(), ((ExpressionStatementTree) first).getExpression())));
             print(tree.getIdentifier(), trees.getElement(new TreePath(getCurrentPath(), tree.getIdentifier())));
         } else {

@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 
-tree = subprocess.run(["cargo", "rustc", "--quiet", "--lib", "--", "-Zunpretty=thir-flat"], check=True,
+tree = subprocess.run(["cargo", "rustc", "--quiet", "--lib", "--all-features", "--", "-Zunpretty=thir-flat"], check=True,
                       stdout=subprocess.PIPE, text=True, env=os.environ | {"RUSTC_BOOTSTRAP": "1"}).stdout
 files = set(sys.stdin.read().splitlines())
 print(*files, sep="\n")
