@@ -99,6 +99,8 @@ func (g *Graph) mayCall(f *File, ref outline.Ref, n Node) bool {
 	}
 	isMethod, onValue := def.Kind == outline.Method, strings.ContainsAny(ref.Path, outline.Unknown+outline.Call+outline.Instance)
 	switch {
+	case f.Language == outline.Rust && len(def.Takes) == 0 && strings.HasSuffix(ref.Path, outline.Instance+"."+def.Short()):
+		return false
 	case c.byName && !strings.Contains(ref.Path, "."):
 		return !isMethod || f.Language == outline.Java
 	case c.byName:

@@ -72,6 +72,9 @@ func (g *Graph) javaStart(f *File, scope int, name string, u use) value {
 			continue
 		}
 		if v := g.inherited(class, false, name, u); len(v.nodes) > 0 || !u.called && g.hasField(class, name) {
+			if hidden && u.called {
+				v.nodes = append(v.nodes, outside)
+			}
 			return v
 		}
 		hidden = hidden || slices.ContainsFunc(g.lineage(class), func(t Node) bool { return t.File == nil })

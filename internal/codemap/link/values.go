@@ -143,7 +143,11 @@ func (g *Graph) step(v value, step string, u use, language outline.Language) val
 			return value{}
 		}
 	}
-	return g.inherited(n, v.super, step, u)
+	member := g.inherited(n, v.super, step, u)
+	if language == outline.Rust && v.instance { // only what takes self is called on a value
+		member.nodes = keep(member.nodes, func(n Node) bool { return !n.def().Kind.IsFunction() || len(n.def().Takes) > 0 })
+	}
+	return member
 }
 
 // ours is what one of the project's modules offers. What it takes from outside may be anything.

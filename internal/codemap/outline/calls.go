@@ -211,6 +211,8 @@ func (c *callReader) value(i, end int) string {
 func (c *callReader) start(i int) (path string, form Form, after int) {
 	name, language := c.name(i), c.dialect.language
 	switch {
+	case c.is(i-1, ".") && c.token(i-2).kind == literal && (language == Python || language == Java): // a string's method is never the project's
+		return "", Plain, i + 1
 	case c.is(i-1, ".") && !c.is(i-2, "."), c.is(i-1, "::") && (language == Java || c.is(i-2, ">")):
 		return extend(Unknown, name), Plain, i + 1
 	case name == "new" && c.isWord(i+1) && (language == Java || language == TypeScript):

@@ -76,7 +76,7 @@ type Def struct {
 	// To follow a chain such as server.store.Get().Close().
 	Yields string   // the type of a variable, of a function's first result, or that an alias stands for
 	Fields []Field  // of a struct or class; of a Go interface, those that it embeds
-	Takes  []string // Java: the parameters' types, to tell overloads apart
+	Takes  []string // Java: the parameters' types, to tell overloads apart; Rust: self, if it does
 }
 
 // Short is the name without its owners.

@@ -116,6 +116,7 @@ func (r rustCalls) function(keyword int) {
 	r.parameters(list+1, r.closer(list), r.end)
 	if self := r.find(list+1, r.closer(list), "self", ","); r.is(self, "self") {
 		r.bind("self", extend(r.self(), Instance), self, r.end)
+		r.current().Takes = []string{"self"}
 	}
 	if r.is(r.next(list), "->") {
 		r.current().Yields = r.annotation(r.next(list)+1, 0)

@@ -21,9 +21,10 @@ for file in files[:: len(files) // MOST_FILES + 1]:
                 continue
             name, line = callee.id if isinstance(callee, ast.Name) else callee.attr, callee.end_lineno or 0
             column = len(lines[line - 1].encode()[: callee.end_col_offset].decode()) - 1
-            found = script.goto(line, column, follow_imports=True)
-            if name == "cls":
-                found = script.infer(line, column)
+            try:
+                found = script.infer(line, column) if name == "cls" else script.goto(line, column, follow_imports=True)
+            except Exception:  # Jedi fails on a few expressions, which then count as not judged
+                found = []
             if not found:
                 print(file, line, name, "?", 0, "", sep="\t")
             for target in found:
