@@ -68,6 +68,9 @@ func Install(plan *Plan, options Options) (*Workspace, error) {
 	if changes := w.Changes(); len(w.Steps) == 0 && len(changes) > 0 {
 		w.Did("updated", "%s", w.Scope.Env.Short(changes[0].Path))
 	}
+	if err := reviewPolicy(w.state); err != nil {
+		return nil, err
+	}
 	setups := w.state.OnMachine()
 	review(team, w.written, setups)
 	reportOpened(team, w.earlier, setups)

@@ -73,7 +73,7 @@ func reviewMachine(team *roster.Roster, written *rules.Written, setups opencode.
 		}
 	}
 	if scope := team.Scope; !scope.Global {
-		reportHiddenGlobal(team, written)
+		reportHiddenGlobal(team, written, setups)
 	} else if dir := scope.Env.Get("OPENCODE_CONFIG_DIR"); dir != "" && !paths.Same(scope.Env.Abs(dir), scope.Root) {
 		team.Report(finding.ConfigDir.New("OPENCODE_CONFIG_DIR is set, so OpenCode 2 will not read " + scope.Env.Short(scope.Root)))
 	}
@@ -119,11 +119,12 @@ func reportOpened(team *roster.Roster, earlier map[string]owned.AgentRecord, set
 
 // reportHiddenGlobal says which of the user's global choices a project install hides.
 // They play no part in what is written, so that the project's files are the same on every machine.
-func reportHiddenGlobal(team *roster.Roster, written *rules.Written) {
+func reportHiddenGlobal(team *roster.Roster, written *rules.Written, setups opencode.Table) {
 	scope, err := GlobalScope(team.Scope.Env)
 	if err != nil {
 		return
 	}
+	reportGlobalPolicy(team.State, scope, setups)
 	// A global config that cannot be read has been reported as what stops the host.
 	if global, err := owned.Open(NewPlanOver(scope, team.Plan)); err == nil {
 		entries.ReportHidden(team.State, global)

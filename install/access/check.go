@@ -30,10 +30,12 @@ func Check(scope install.Scope) (*install.Workspace, []finding.Finding, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	breaches, breaching := policy.CheckFolders(scope, opencode.Disk{}, folders)
-	// A breach that an install would mend is that drift's cause.
+	breaches, mendable := policy.CheckFolders(scope, opencode.Disk{}, folders, func(agent string) bool {
+		return slices.ContainsFunc(w.Drift, func(d install.Drift) bool { return d.Agent == agent || d.Agent == "" })
+	})
+	// A breach that an install would mend is the cause of a drift that lacks only limits.
 	drift := drifted(w, func(d install.Drift) bool {
-		return slices.Contains(breaching, d.Agent) && len(d.Extra) == 0 && !slices.ContainsFunc(d.Missing, func(r permissions.Rule) bool { return r.Effect == permissions.Allow })
+		return mendable && len(d.Extra) == 0 && !slices.ContainsFunc(d.Missing, func(r permissions.Rule) bool { return r.Effect == permissions.Allow })
 	})
 	found = append(found, drift...)
 	for _, folder := range folders[1:] {

@@ -51,11 +51,11 @@ func (r *configRecord) prepare() {
 // isEmpty lets go of containers that now hold only the user's values.
 func (r *configRecord) isEmpty() bool { return len(r.Entries)+len(r.Blocks) == 0 }
 
-// holdsSomeOf reports whether the file has an entry or a server's rule that the record names.
+// holdsSomeOf reports whether the file has an entry, or a rule for a server or the policy, that the record names.
 func (c *Config) holdsSomeOf(record *configRecord) bool {
 	for at, was := range record.Blocks {
-		form := FormAt(KeysOf(at))
-		if now := form.AllRules("", form.Items(c.Root().Get(KeysOf(at)...))...); len(permissions.Rules(was.Servers).Without(now)) < len(was.Servers) {
+		form, ours := FormAt(KeysOf(at)), permissions.Rules(slices.Concat(was.Servers, was.Policy))
+		if now := form.AllRules("", form.Items(c.Root().Get(KeysOf(at)...))...); len(ours.Without(now)) < len(ours) {
 			return true
 		}
 	}

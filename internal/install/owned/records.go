@@ -58,6 +58,8 @@ type BlockRecord struct {
 	Own       StoredRules `json:"own,omitempty"`
 	Servers   StoredRules `json:"servers,omitempty"`
 	Displaced []Displaced `json:"displaced,omitempty"`
+	// Policy are the denies and asks that policy.yml needs. They stand last.
+	Policy StoredRules `json:"policy,omitempty"`
 	// Theirs are the allows and asks that the block had before Pantheon came. Only they may be looser than the agent's file.
 	Theirs StoredRules `json:"theirs,omitempty"`
 	// Former are allows and asks that the agent's file no longer has. A merge can bring them back, and they are still ours.

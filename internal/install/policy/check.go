@@ -36,8 +36,8 @@ func (p *Policy) Unknown(teams []*reach.Team) (found []finding.Finding) {
 type Verdict struct {
 	// Findings are the breaches, then the ways round a rule, then what cannot be proven.
 	Findings []finding.Finding
-	// Breaching are the agents whose breach an install would mend.
-	Breaching []string
+	// Mendable says that an install would mend one of the breaches.
+	Mendable bool
 }
 
 // remark is something to say of one of the policy's rules, and of whom it holds.
@@ -61,6 +61,7 @@ type judgement struct {
 	// inRoot says that install writes the rules of the team's folder. breached are the agents that breach the rule in any folder.
 	inRoot   bool
 	breached map[string]string
+	rewrites func(agent string) bool
 }
 
 type doer struct {
@@ -69,12 +70,13 @@ type doer struct {
 }
 
 // Check holds each of the teams to every rule. Those of the policy's own folder come first.
-func (p *Policy) Check(teams []*reach.Team) (verdict Verdict) {
+// rewrites says whether an install would change an agent's rules; nil is for a team that has just been installed.
+func (p *Policy) Check(teams []*reach.Team, rewrites func(agent string) bool) (verdict Verdict) {
 	var remarks []*remark
 	for i, rule := range p.Rules {
 		breached := map[string]string{}
 		for _, team := range teams {
-			j := &judgement{team, rule, i, &remarks, &verdict, map[doer][]reach.Use{}, map[doer][]reach.Way{}, team.Folder == teams[0].Folder, breached}
+			j := &judgement{team, rule, i, &remarks, &verdict, map[doer][]reach.Use{}, map[doer][]reach.Way{}, team.Folder == teams[0].Folder, breached, rewrites}
 			for _, agent := range team.Actors() {
 				if folder, known := breached[agent]; rule.Binds(agent) && (!known || folder == team.Folder) {
 					j.judge(agent)
@@ -113,7 +115,7 @@ func inAgentFile(at permissions.Source) bool { return strings.HasSuffix(at.File,
 // say gathers the agents of which the same is said. Rules in a config are install's to mend, so several of those count as one place.
 func (j *judgement) say(kind *finding.Kind, agent string, at permissions.Source, says, fix string) {
 	for _, r := range *j.remarks {
-		if r.kind == kind && r.rule == j.index && r.says == says && (r.at == at || !inAgentFile(r.at) && !inAgentFile(at)) {
+		if r.kind == kind && r.rule == j.index && r.says == says && r.fix == fix && (r.at == at || !inAgentFile(r.at) && !inAgentFile(at)) {
 			if r.agents = append(r.agents, agent); r.at != at {
 				r.at = permissions.Source{}
 			}
@@ -214,8 +216,10 @@ func (j *judgement) judge(agent string) {
 		fix = "Change this rule. It comes after all of the config's, so install cannot."
 	case !j.inRoot:
 		fix = "Limit them in the config of that folder, where install does not write."
+	case j.rewrites == nil || !j.rewrites(agent):
+		fix = "Deny that in the last of their own rules. Install cannot put one where it would hold."
 	default:
-		j.verdict.Breaching = append(j.verdict.Breaching, agent)
+		j.verdict.Mendable = true
 	}
 	j.say(&finding.PolicyBreach, agent, at, says, fix)
 }

@@ -13,8 +13,8 @@ import (
 )
 
 // CheckFolders holds the teams in each of a scope's folders, as reach.Folders gives them, to the
-// policy of that folder and of each above it. breaching is Verdict.Breaching for the scope's own policy.
-func CheckFolders(scope planning.Scope, files opencode.Files, folders []string) (found []finding.Finding, breaching []string) {
+// policy of that folder and of each above it. rewrites and mendable are as in Check, for the scope's own policy.
+func CheckFolders(scope planning.Scope, files opencode.Files, folders []string, rewrites func(agent string) bool) (found []finding.Finding, mendable bool) {
 	// An effect from a variable may be allow.
 	loader, teamsIn := &opencode.Loader{Files: files, Assume: permissions.Allow}, map[string][]*reach.Team{}
 	for _, top := range folders {
@@ -39,10 +39,13 @@ func CheckFolders(scope planning.Scope, files opencode.Files, folders []string) 
 			}
 			teams = append(teams, teamsIn[folder]...)
 		}
-		verdict := p.Check(teams)
+		if top != "" {
+			rewrites = func(string) bool { return true } // an install in that folder
+		}
+		verdict := p.Check(teams, rewrites)
 		if found = slices.Concat(found, p.Unknown(teams), verdict.Findings); top == "" {
-			breaching = verdict.Breaching
+			mendable = verdict.Mendable
 		}
 	}
-	return found, breaching
+	return found, mendable
 }

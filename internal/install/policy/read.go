@@ -210,11 +210,8 @@ func (r *reader) target(it *jsonc.Item) reach.Target {
 	if why := whyNoCall(target); why != "" {
 		r.reject(it.Line(), "%s", why)
 	}
-	// Home is another folder on each machine, and OpenCode 2 expands ~ under some keys only.
-	for _, home := range []string{"~/", "$HOME/"} {
-		if rest, below := strings.CutPrefix(target.Resource, home); below && target.Action == action.Outside {
-			target.Resource = "*/" + rest
-		}
+	if target.Action == action.Outside {
+		target.Resource = anyHome(target.Resource)
 	}
 	return target
 }

@@ -171,8 +171,7 @@ func resourceRules(b *block, own permissions.Rules, user []permissions.Rules) (r
 		}
 		taken := len(b.withAction(rule.Action)) > 0 || slices.ContainsFunc(own, func(r permissions.Rule) bool { return r.Action == rule.Action })
 		if taken && b.form.Keyed {
-			// A final " *" is optional in a pattern, so this is a second key for the same action.
-			rule.Action += " *"
+			rule.Action = secondKey(rule.Action)
 		}
 		rules = append(rules, rule)
 	}

@@ -25,7 +25,7 @@ func (b *block) finish() (drift Drift, changed bool) {
 		b.now.Theirs = owned.StoredRules(theirs.Without(theirs.Without(b.rulesOf(node.Items()...))))
 	}
 	owned.BlocksOf(b.config)[owned.Pointer(b.keys...)] = b.now
-	if len(b.now.Own)+len(b.now.Servers)+len(b.now.Displaced) == 0 {
+	if len(b.now.Own)+len(b.now.Servers)+len(b.now.Policy)+len(b.now.Displaced) == 0 {
 		delete(owned.BlocksOf(b.config), owned.Pointer(b.keys...))
 	}
 	if node == nil {

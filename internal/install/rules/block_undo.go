@@ -16,6 +16,7 @@ func (b *block) undo(keepOwn bool) error {
 	if b.node() == nil {
 		return nil
 	}
+	b.removePolicy()
 	byAction := map[string][]*jsonc.Item{}
 	for _, it := range b.node().Items() {
 		byAction[b.form.Action(it)] = append(byAction[b.form.Action(it)], it)
@@ -28,7 +29,6 @@ func (b *block) undo(keepOwn bool) error {
 	}
 	return b.reinsert()
 }
-
 
 // removeUnit returns those of the unit's action's items that are left.
 func (b *block) removeUnit(unit permissions.Rules, items []*jsonc.Item) []*jsonc.Item {

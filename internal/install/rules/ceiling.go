@@ -63,10 +63,22 @@ func (c ceiling) rules(agent string, form *opencode.Form) []permissions.Rules {
 		return []permissions.Rules{written(c.v2)}
 	}
 	views := []permissions.Rules{written(c.v2).Renamed(permissions.Key)}
-	if !slices.ContainsFunc(c.v1.Problems, func(p opencode.Problem) bool { return p.Is(finding.V2KeyOnV1) }) {
+	if c.isForV1() {
 		views = append([]permissions.Rules{written(c.v1)}, views...)
 	}
 	return views
+}
+
+func (c ceiling) isForV1() bool {
+	return !slices.ContainsFunc(c.v1.Problems, func(p opencode.Problem) bool { return p.Is(finding.V2KeyOnV1) })
+}
+
+// setups are those of the hosts that the files are meant for.
+func (c ceiling) setups() []*opencode.Setup {
+	if c.isForV1() {
+		return []*opencode.Setup{c.v1, c.v2}
+	}
+	return []*opencode.Setup{c.v2}
 }
 
 // withIntended adds what `permission.mcp` was meant to say about the servers.

@@ -79,7 +79,7 @@ func (c *comparison) compareAgent(setup *opencode.Setup, agent *roster.Agent, na
 			}
 			if found.Got.Effect.Looser(found.Wanted) {
 				c.exceeds.add(found.Got, agent.Name, call)
-			} else {
+			} else if !slices.ContainsFunc(c.forPolicy, found.Got.Same) {
 				c.short.add(found.Got, agent.Name, call)
 			}
 		}

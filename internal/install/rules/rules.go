@@ -25,6 +25,8 @@ type Written struct {
 	state   *owned.State
 	agents  []*roster.Agent
 	granted map[string]permissions.Rules // each agent's server rules, under the user's ceiling
+	// forPolicy are the rules that the policy needed, in any block.
+	forPolicy permissions.Rules
 }
 
 // None is the outcome before any rule is written.
@@ -33,11 +35,12 @@ func None(state *owned.State) *Written { return &Written{state: state} }
 // edit is one pass over a scope's rules.
 type edit struct {
 	*owned.State
-	agents  []*roster.Agent
-	granted map[string]permissions.Rules
-	blocks  []*block
-	byPath  map[[2]string]*block
-	notes   notes
+	agents    []*roster.Agent
+	granted   map[string]permissions.Rules
+	forPolicy permissions.Rules
+	blocks    []*block
+	byPath    map[[2]string]*block
+	notes     notes
 	// unjudged is the ceiling before stale rules are taken out. Few runs need it.
 	unjudged func() ceiling
 }
@@ -144,8 +147,11 @@ func Write(team *roster.Roster) (*Written, error) {
 	if err := e.writeUnmanaged(form, limits); err != nil {
 		return nil, err
 	}
+	if err := e.writePolicy(form); err != nil {
+		return nil, err
+	}
 	e.notes.report(e)
-	return &Written{Drift: e.finish(), state: e.State, agents: e.agents, granted: e.granted}, nil
+	return &Written{Drift: e.finish(), state: e.State, agents: e.agents, granted: e.granted, forPolicy: e.forPolicy}, nil
 }
 
 func (e *edit) dropGenerated(form *opencode.Form) {
@@ -169,7 +175,7 @@ func (e *edit) finish() (drifts []Drift) {
 			continue
 		}
 		drifts = append(drifts, drift)
-		if len(b.now.Own)+len(b.now.Servers) == 0 && len(drift.Missing) == 0 {
+		if len(b.now.Own)+len(b.now.Servers)+len(b.now.Policy) == 0 && len(drift.Missing) == 0 {
 			removed[drift.Agent] = true
 		} else {
 			written[drift.Agent] = true

@@ -18,15 +18,18 @@ func wildcards(effect permissions.Effect, servers []permissions.Server) (rules p
 	return rules
 }
 
-func (e *edit) writeTopLevel(form *opencode.Form, limits ceiling) error {
+func (e *edit) topBlock(form *opencode.Form) *block {
 	// OpenCode 2 reads a list after an object, so ours must follow the user's there.
 	if e.Main.Root().Get(opencode.ListForm.RulesKey).Len() > 0 {
 		form = opencode.ListForm
 	}
-	asked := e.Added(permissions.Ask)
-	asks, _ := under(wildcards(permissions.Ask, asked), withIntended(limits.rules("", form), asked)...)
+	return e.block(e.Main, form.RulesKey)
+}
+
+func (e *edit) writeTopLevel(form *opencode.Form, limits ceiling) error {
+	b, asked := e.topBlock(form), e.Added(permissions.Ask)
+	asks, _ := under(wildcards(permissions.Ask, asked), withIntended(limits.rules("", b.form), asked)...)
 	denies := wildcards(permissions.Deny, e.ClosedServers())
-	b := e.block(e.Main, form.RulesKey)
 	for _, rule := range b.staying() {
 		hidden := slices.ContainsFunc(denies, func(deny permissions.Rule) bool {
 			return deny.Covers(rule) && !b.wrote(deny)
