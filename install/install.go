@@ -68,7 +68,7 @@ func Install(plan *Plan, options Options) (*Workspace, error) {
 	if changes := w.Changes(); len(w.Steps) == 0 && len(changes) > 0 {
 		w.Did("updated", "%s", w.Scope.Env.Short(changes[0].Path))
 	}
-	if err := reviewPolicy(w.state); err != nil {
+	if err := reviewPolicy(w.state, len(w.Drift) > 0); err != nil {
 		return nil, err
 	}
 	setups := w.state.OnMachine()

@@ -9,13 +9,14 @@ import (
 )
 
 // reviewPolicy refuses a policy that names an unknown agent, and warns of what the written rules could not mend.
-func reviewPolicy(state *owned.State) error {
+// The ways round a rule are told only when rules have been rewritten.
+func reviewPolicy(state *owned.State, rewritten bool) error {
 	found, _ := policy.CheckFolders(state.Scope, state.Plan, []string{""}, nil)
 	for _, f := range found {
 		if f.Is(finding.PolicyInvalid) {
 			return f
 		}
-		if f.Severity != finding.Note {
+		if f.Severity == finding.Error || f.Severity == finding.Warning && rewritten {
 			state.Report(f.WithSeverity(finding.Warning))
 		}
 	}

@@ -94,30 +94,37 @@ func (w world) line() string {
 	return fmt.Sprintf(w.pick("%s%.0s", "%s%.0s", "%s && %s", "%s; %s", "%s | %s", "%s || %s", "(%s) && %s", "echo \"$(%s)\"; %s", "if %s; then %s; fi"), command(), command())
 }
 
-// call is a key and a resource for explain, and the same as the model would send it.
-func (w world) call() (key, resource string, call hostrun.ToolCall) {
-	pathKey := map[permissions.Host]string{permissions.V1: "filePath", permissions.V2: "path"}[w.host]
+// question is a key and a resource for explain.
+func (w world) question() (key, resource string) {
 	switch key = w.pick("bash", "bash", "bash", "edit", "read", "task"); key {
 	case "bash":
-		resource = w.line()
-		return key, resource, hostrun.ToolCall{Name: w.host.Action(key), Arguments: map[string]any{"command": resource, "description": "a test"}}
-	case "edit":
-		resource = w.file()
-		return key, resource, hostrun.ToolCall{Name: "write", Arguments: map[string]any{pathKey: resource, "content": "text\n"}}
-	case "read":
-		resource = w.file()
-		return key, resource, hostrun.ToolCall{Name: "read", Arguments: map[string]any{pathKey: resource}}
+		return key, w.line()
+	case "task":
+		return key, w.pick("ada", "bo", "cy", "general", "build")
 	}
-	resource = w.pick("ada", "bo", "cy", "general", "build")
+	return key, w.file()
+}
+
+// call is the same as the model would send it.
+func (w world) call(key, resource string) hostrun.ToolCall {
+	pathKey := map[permissions.Host]string{permissions.V1: "filePath", permissions.V2: "path"}[w.host]
+	switch key {
+	case "bash":
+		return hostrun.ToolCall{Name: w.host.Action(key), Arguments: map[string]any{"command": resource, "description": "a test"}}
+	case "edit":
+		return hostrun.ToolCall{Name: "write", Arguments: map[string]any{pathKey: resource, "content": "text\n"}}
+	case "read":
+		return hostrun.ToolCall{Name: "read", Arguments: map[string]any{pathKey: resource}}
+	}
 	agentKey := map[permissions.Host]string{permissions.V1: "subagent_type", permissions.V2: "agent"}[w.host]
-	return key, resource, hostrun.ToolCall{Name: w.host.Action(key), Arguments: map[string]any{agentKey: resource, "description": "a test", "prompt": "Say done."}}
+	return hostrun.ToolCall{Name: w.host.Action(key), Arguments: map[string]any{agentKey: resource, "description": "a test", "prompt": "Say done."}}
 }
 
 // effectOf reads a call whose prompts were all accepted. It fails the test on one that failed for another reason than access.
 func effectOf(t *testing.T, key string, result hostrun.Result) permissions.Effect {
 	refused := key == "task" && result.Outcome == hostrun.Failed && (strings.Contains(result.Output, "depth limit") || strings.Contains(result.Output, "cannot run as a subagent"))
 	switch {
-	case result.Outcome == hostrun.Denied || refused || result.Outcome == hostrun.Failed && strings.Contains(result.Output, "Blocked by"):
+	case result.Outcome == hostrun.Denied || refused:
 		return permissions.Deny
 	case result.Outcome != hostrun.Succeeded:
 		t.Errorf("the call failed: %+v", result)
@@ -166,13 +173,12 @@ func (w world) compareCalls(t *testing.T, probe *hostrun.Probe, q explain.Questi
 	}
 	conversation.AllowPrompts = true
 	for range calls {
-		var call hostrun.ToolCall
-		q.Tool, q.Resource, call = w.call()
+		q.Tool, q.Resource = w.question()
 		answers, err := explain.Ask(t.Context(), w.env, setups, q)
 		if err != nil {
 			t.Fatal(err)
 		}
-		result, err := conversation.Use(t.Context(), call)
+		result, err := conversation.Use(t.Context(), w.call(q.Tool, q.Resource))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -182,4 +188,36 @@ func (w world) compareCalls(t *testing.T, probe *hostrun.Probe, q explain.Questi
 			t.Errorf("%+v: the host gave %s (%.300s; %v), and explain %+v", q, got, result.Output, result.Prompts, answers[0].Checks)
 		}
 	}
+}
+
+func TestTheHostsKeepTheRulesThatAPolicyNeeds(t *testing.T) {
+	hosttest.EachHost(t, func(t *testing.T, binary hostrun.Binary) {
+		env := hosttest.Scratch(t)
+		hosttest.Write(t, env, "~/.config/opencode/opencode.json", `{"agent": {"build": {"permission": {"bash": "ask"}}}}`)
+		hosttest.Write(t, env, "opencode.json", `{"agent": {"ada": {"permission": {"bash": {"*": "allow", "echo b": "deny"}}}}}`)
+		hosttest.Write(t, env, ".pantheon/policy.yml", `rules:
+  - never: {action: bash, resource: "touch *"}
+  - {ask_first: {action: bash, resource: "echo *"}, agents: [ada]}
+  - {never: {action: edit}, agents: [ada]}
+  - {never: {action: task, resource: general}, except: [plan]}
+`)
+		hosttest.Run(t, env, "install", "--project", "--builtin=false", "--no-mcp")
+		probe, w := hosttest.Probe(t, binary, env), world{stack{host: binary.Host}, env}
+		for agent, rows := range map[string][][3]string{
+			"build": {{"bash", "ls", "ask"}, {"bash", "ls && touch x", "deny"}, {"task", "general", "deny"}, {"edit", "a.txt", "allow"}},
+			"ada":   {{"bash", "ls", "allow"}, {"bash", "touch x", "deny"}, {"bash", "echo a", "ask"}, {"bash", "echo b", "deny"}, {"edit", "a.txt", "deny"}},
+		} {
+			conversation, err := probe.Converse(t.Context(), agent)
+			if err != nil {
+				t.Fatal(err)
+			}
+			conversation.AllowPrompts = true
+			for _, row := range rows {
+				result, err := conversation.Use(t.Context(), w.call(row[0], row[1]))
+				if err != nil || string(effectOf(t, row[0], result)) != row[2] {
+					t.Errorf("%s %v: %+v, %v", agent, row, result, err)
+				}
+			}
+		}
+	})
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,9 +17,10 @@ import (
 
 // reachReport is an explain.Detail. Only is "v1" or "v2" for what holds on one host of the two.
 type reachReport struct {
-	Patterns []patternReport `json:"patterns"`
-	Through  []throughReport `json:"through"`
-	Shells   []reach.Way     `json:"shells"`
+	Patterns []patternReport   `json:"patterns"`
+	Through  []throughReport   `json:"through"`
+	Shells   []reach.Way       `json:"shells"`
+	Confined map[string]string `json:"confined"`
 }
 
 type patternReport struct {
@@ -52,7 +54,7 @@ func (a *app) reachReport(d *explain.Detail) *reachReport {
 	if d == nil {
 		return nil
 	}
-	report := &reachReport{[]patternReport{}, []throughReport{}, append([]reach.Way{}, d.Shells...)}
+	report := &reachReport{[]patternReport{}, []throughReport{}, append([]reach.Way{}, d.Shells...), d.Confined}
 	for _, p := range d.Patterns {
 		report.Patterns = append(report.Patterns, patternReport{a.ruleReport(p.Rule), hostKey(p.Only)})
 	}
@@ -123,6 +125,12 @@ func (a *app) printDetail(d *explain.Detail) {
 	for _, t := range d.Through {
 		a.printWrapped("  ", strings.Join(t.Chain[1:], " → ")+onlyOn(t.Only)+":")
 		a.printWrapped("    ", phrase.List(t.Calls))
+	}
+	if len(d.Confined) > 0 {
+		a.printTitle("through scripts")
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Confined)) {
+		a.printWrapped("  ", name+": "+d.Confined[name])
 	}
 	if len(d.Shells) > 0 {
 		a.printTitle("as good as a shell")

@@ -193,7 +193,7 @@ func (a *app) printAgentAccess(table *access.Table, agent string) {
 // printWrapped continues under the end of the lead.
 func (a *app) printWrapped(lead, text string) {
 	line := lead
-	for i, word := range strings.Fields(terminal.Line(text)) {
+	for i, word := range strings.Split(terminal.Line(text), " ") {
 		if i > 0 && utf8.RuneCountInString(line+word) > tableWidth {
 			a.out.Printf("%s\n", strings.TrimRight(line, " "))
 			line = strings.Repeat(" ", len(lead))

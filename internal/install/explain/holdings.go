@@ -99,6 +99,8 @@ type Detail struct {
 	Through  []Through
 	// Shells are what amounts to a shell for an agent that has no free one.
 	Shells []reach.Way
+	// Confined has, by name, what each confined script that it may run declares.
+	Confined map[string]string
 }
 
 // Pattern is a rule that decides some of an action's calls. For delegation, its resource is an agent.
@@ -116,7 +118,7 @@ type Through struct {
 
 // DetailOf merges the hosts' answers.
 func DetailOf(teams []*reach.Team, agent string) (*Detail, error) {
-	d, teams := &Detail{}, having(teams, agent)
+	d, teams := &Detail{Confined: map[string]string{}}, having(teams, agent)
 	for _, team := range teams {
 		only := team.Host
 		if len(teams) == 1 {
@@ -124,6 +126,11 @@ func DetailOf(teams []*reach.Team, agent string) (*Detail, error) {
 		}
 		if err := cmp.Or(d.addPatterns(team, agent, only), d.addThrough(team, agent, only)); err != nil {
 			return nil, err
+		}
+		for _, script := range team.Runnable(team.Gates(agent)) {
+			if script.Sandbox != nil {
+				d.Confined[script.Name] = script.Describe()
+			}
 		}
 		ways, err := team.Shells(team.Gates(agent))
 		if err != nil {

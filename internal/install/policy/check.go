@@ -85,29 +85,44 @@ func (p *Policy) Check(teams []*reach.Team, rewrites func(agent string) bool) (v
 		}
 	}
 	for _, kind := range []*finding.Kind{&finding.PolicyBreach, &finding.AccessUndecided, &finding.PolicyBypass, &finding.PolicyUnproven} {
-		for _, r := range remarks {
+		for i, rule := range p.Rules {
 			// The worst that is known of a rule is enough.
-			outranked := slices.ContainsFunc(remarks, func(other *remark) bool {
-				return other.rule == r.rule && other.kind.Severity != r.kind.Severity && (other.kind.Severity == finding.Error || r.kind.Severity == finding.Note)
+			outranked := slices.ContainsFunc(remarks, func(r *remark) bool {
+				return r.rule == i && r.kind.Severity != kind.Severity && (r.kind.Severity == finding.Error || kind.Severity == finding.Note)
 			})
-			if r.kind == kind && !outranked {
-				verdict.Findings = append(verdict.Findings, p.finding(r))
+			said := slices.DeleteFunc(slices.Clone(remarks), func(r *remark) bool { return outranked || r.rule != i || r.kind != kind })
+			// Each breach has a place and a remedy of its own; the ways round a rule make one finding.
+			size := max(1, len(said))
+			if kind.Severity == finding.Error {
+				size = 1
+			}
+			for together := range slices.Chunk(said, size) {
+				verdict.Findings = append(verdict.Findings, p.finding(rule, together))
 			}
 		}
 	}
 	return verdict
 }
 
-func (p *Policy) finding(r *remark) finding.Finding {
-	rule := p.Rules[r.rule]
-	name := "the policy's rule “" + rule.Name + "”"
-	if r.at.File == "" {
-		r.at = permissions.Source{File: p.File, Line: rule.Line}
-	} else {
-		name += " (" + finding.Place(filepath.Base(p.File), rule.Line) + ")"
+func (p *Policy) finding(rule Rule, remarks []*remark) finding.Finding {
+	const most = 4
+	first, name := remarks[0], "the policy's rule “"+rule.Name+"”"
+	at := permissions.Source{File: p.File, Line: rule.Line}
+	if first.at.File != "" {
+		at, name = first.at, name+" ("+finding.Place(filepath.Base(p.File), rule.Line)+")"
 	}
-	slices.Sort(r.agents)
-	return r.kind.Atf(r.at.File, r.at.Line, "%s %s", name, strings.Replace(r.says, "WHO", phrase.List(r.agents), 1)).WithFix(cmp.Or(r.fix, r.kind.Fix)).About(r.agents...)
+	var clauses, agents []string
+	for _, r := range remarks {
+		slices.Sort(r.agents)
+		clauses, agents = append(clauses, strings.TrimSpace(phrase.List(r.agents)+" "+r.says)), append(agents, r.agents...)
+	}
+	if len(clauses) > most+1 {
+		clauses = append(clauses[:most], fmt.Sprintf("and there are %d more ways", len(clauses)-most))
+	}
+	verdict := map[*finding.Kind]string{
+		&finding.PolicyBreach: "is breached:", &finding.AccessUndecided: "is undecided for", &finding.PolicyBypass: "can be got round:", &finding.PolicyUnproven: "is not proven:",
+	}[first.kind]
+	return first.kind.Atf(at.File, at.Line, "%s %s %s", name, verdict, strings.Join(clauses, "; ")).WithFix(cmp.Or(first.fix, first.kind.Fix)).About(agents...)
 }
 
 func inAgentFile(at permissions.Source) bool { return strings.HasSuffix(at.File, ".md") }
@@ -138,7 +153,7 @@ func (j *judgement) usesOf(d doer) []reach.Use {
 		for _, target := range j.Targets {
 			use, err := j.Loosest(j.gates(d), target)
 			if j.uses[d] = append(j.uses[d], use); err != nil {
-				j.say(&finding.AccessUndecided, d.name, permissions.Source{}, "is undecided for WHO", "")
+				j.say(&finding.AccessUndecided, d.name, permissions.Source{}, "", "")
 			}
 		}
 	}
@@ -151,7 +166,7 @@ func (j *judgement) waysOf(d doer) []reach.Way {
 		for _, use := range j.usesOf(d) {
 			way, err := j.Around(j.gates(d), use.Call)
 			if j.ways[d] = append(j.ways[d], way); err != nil {
-				j.say(&finding.AccessUndecided, d.name, permissions.Source{}, "is undecided for WHO", "")
+				j.say(&finding.AccessUndecided, d.name, permissions.Source{}, "", "")
 			}
 		}
 	}
@@ -200,7 +215,7 @@ func (j *judgement) judge(agent string) {
 		j.findWays(agent, means, parts)
 		return
 	}
-	says, fix := "is breached: WHO may "+strings.Join(parts, " and "), ""
+	says, fix := "may "+strings.Join(parts, " and "), ""
 	if j.breached[agent] = j.Folder; j.Kind == AskFirst {
 		says += " without asking"
 	}
@@ -237,12 +252,12 @@ func (j *judgement) findWays(agent string, means []reach.Route, parts []string) 
 		}
 	}
 	if !slices.Contains(parts, "") {
-		j.say(&finding.PolicyBypass, agent, permissions.Source{}, "can be got round: WHO may "+strings.Join(parts, " and "), "")
+		j.say(&finding.PolicyBypass, agent, permissions.Source{}, "may "+strings.Join(parts, " and "), "")
 		return
 	}
 	for _, route := range means {
 		if way := j.Unproven(j.gates(doerOf(route))); way != "" {
-			j.say(&finding.PolicyUnproven, route.Doer(), permissions.Source{}, "is not proven: WHO may "+string(way), "")
+			j.say(&finding.PolicyUnproven, route.Doer(), permissions.Source{}, "may "+string(way), "")
 			return
 		}
 	}

@@ -22,7 +22,8 @@ func (t *Team) runsScripts(gates permissions.Gates) bool {
 	return gates.Decide(codeMode.Action("execute_code_script"), permissions.Any).Effect == permissions.Allow
 }
 
-func (t *Team) runnable(gates permissions.Gates) []scripts.Script {
+// Runnable are the approved scripts that these gates let run unasked.
+func (t *Team) Runnable(gates permissions.Gates) []scripts.Script {
 	if len(t.Scripts) == 0 || !t.runsScripts(gates) {
 		return nil
 	}
@@ -40,18 +41,22 @@ var setupFiles = [...]setupFile{
 	{".opencode/agents/?*.md", "an agent"}, {".opencode/agent/?*.md", "an agent"}, {".opencode/modes/?*.md", "an agent"}, {".opencode/mode/?*.md", "an agent"}, {".pantheon/agents/?*.md", "an agent"},
 	{".opencode/plugins/?*.?s", "a plugin"}, {".opencode/plugin/?*.?s", "a plugin"}, {".opencode/tools/?*.?s", "a custom tool"}, {".opencode/tool/?*.?s", "a custom tool"},
 	{".opencode/commands/?*.md", "a command"}, {".opencode/command/?*.md", "a command"},
+	{".opencode/skills/?*/SKILL.md", "a skill"}, {".opencode/skill/?*/SKILL.md", "a skill"}, {".opencode/package.json", "the packages that the host installs"},
 	{scripts.GlobalFolder + "/" + scripts.ManifestName, "the scripts' manifest"}, {".opencode/" + scripts.GlobalFolder + "/" + scripts.ManifestName, "the scripts' manifest"},
 	{"?*/opencode.json", "a subfolder's config"}, {"?*/opencode.jsonc", "a subfolder's config"}, {"?*/.opencode/agents/?*.md", "a subfolder's agent"},
 }
 
-// Shells are what amounts to a shell without being one: an open script, and the right to edit the setup.
+// Shells are what amounts to a shell without being one: an open script, and the right to approve one or to edit the setup.
 func (t *Team) Shells(gates permissions.Gates) (ways []Way, _ error) {
-	for _, script := range t.runnable(gates) {
+	for _, script := range t.Runnable(gates) {
 		if script.Sandbox == nil {
 			ways = append(ways, Way("run the open script "+script.Name))
 		} else if slices.ContainsFunc(setupFiles[:inRoot], func(file setupFile) bool { return confinedCan(script.Sandbox, "edit", file.pattern) }) {
 			ways = append(ways, Way("run the script "+script.Name+", which may write the setup"))
 		}
+	}
+	if !t.onlyConfined && t.runsScripts(gates) && gates.Decide(codeMode.Action("approve_code_script"), permissions.Any).Effect == permissions.Allow {
+		ways = append(ways, "approve any script and run it")
 	}
 	if t.scriptsErr != nil && t.runsScripts(gates) {
 		ways = append(ways, "run scripts whose manifest cannot be read")
@@ -84,7 +89,7 @@ func (t *Team) Around(gates permissions.Gates, call opencode.Call) (Way, error) 
 	if key == "read" && gates.Decide("grep", ".").Effect == permissions.Allow && !strings.HasPrefix(call.Resource, "mcp:") {
 		return "print the file with grep, which is judged by its search and not by the file", nil
 	}
-	for _, script := range t.runnable(gates) {
+	for _, script := range t.Runnable(gates) {
 		if script.Sandbox != nil && confinedCan(script.Sandbox, key, call.Resource) {
 			return Way("run the script " + script.Name + " (" + script.Describe() + ")"), nil
 		}
@@ -164,7 +169,7 @@ func (t *Team) runsUnasked(gates permissions.Gates, line string) bool {
 // Unproven says why no rule can be proven to bound what comes of these gates; "" when it can.
 func (t *Team) Unproven(gates permissions.Gates) Way {
 	switch {
-	case gates[0].Offers(t.Host.Action(action.Shell)) || len(t.runnable(gates)) > 0:
+	case gates[0].Offers(t.Host.Action(action.Shell)) || len(t.Runnable(gates)) > 0:
 		return "run commands or scripts, and no rule sees what those do"
 	case t.Has(action.Find(action.MoveSession)) && gates.Decide(action.MoveSession, permissions.Any).Effect == permissions.Allow:
 		return Way("move a session of " + t.Host.String() + " out of the project and its rules, until " + action.MoveSession + " is denied")

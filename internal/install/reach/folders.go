@@ -120,6 +120,7 @@ func (t *Team) loadScripts(files opencode.Files, env paths.Env, root string, mor
 		command, _ := launch.Parse(entry.Command())
 		options, _ = command.Options()
 	}
+	t.onlyConfined = options.RequireSandbox
 	var folders []string
 	for _, name := range scripts.Folders() {
 		folders = append(folders, filepath.Join(root, filepath.FromSlash(name)))

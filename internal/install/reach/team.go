@@ -28,6 +28,8 @@ type Team struct {
 	// scriptsIn is their folder, and scriptsErr why it cannot be read.
 	scriptsIn  string
 	scriptsErr error
+	// onlyConfined says that code-mode refuses an open script.
+	onlyConfined bool
 	// saved allows what someone has answered with "always" on this machine.
 	saved permissions.Rules
 

@@ -18,14 +18,12 @@ func (e *edit) writePolicy(form *opencode.Form) error {
 	if err != nil || len(p.Rules) == 0 {
 		return err
 	}
-	top, before := e.topBlock(form), e.teams()
-	teams, forAll := before, p.NeedsAtTop(reading(before, top.form))
-	if forAll != nil {
-		if err := e.writeLimits(top, forAll); err != nil {
-			return err
-		}
-		teams = e.teams()
+	top, teams := e.topBlock(form), e.teams()
+	forAll := p.NeedsAtTop(reading(teams, top.form))
+	if err := e.writeLimits(top, forAll); err != nil {
+		return err
 	}
+	// Each agent gets them too, since its rules in a global config would come after the top level.
 	var names []string
 	for _, team := range teams {
 		names = append(names, team.Actors()...)
@@ -40,7 +38,7 @@ func (e *edit) writePolicy(form *opencode.Form) error {
 			return err
 		}
 		for _, b := range blocks {
-			limits := append(p.Needs(reading(teams, b.form), name), keptHidden(reading(before, b.form), reading(teams, b.form), name, forAll)...)
+			limits := append(p.Needs(reading(teams, b.form), name), keptHidden(reading(teams, b.form), name, forAll)...)
 			if err := e.writeLimits(b, limits); err != nil {
 				return err
 			}
@@ -62,12 +60,13 @@ func reading(teams []*reach.Team, form *opencode.Form) []*reach.Team {
 	return slices.DeleteFunc(slices.Clone(teams), func(t *reach.Team) bool { return !form.ReadBy(t.Host) })
 }
 
-// keptHidden denies again each tool that an agent would be shown only because the last rule for it now has a pattern.
-func keptHidden(before, after []*reach.Team, agent string, forAll permissions.Rules) (denies permissions.Rules) {
-	for i, team := range after {
+// keptHidden restates a host's own deny of a whole tool, which a later rule with a pattern would show to the agent again.
+func keptHidden(teams []*reach.Team, agent string, forAll permissions.Rules) (denies permissions.Rules) {
+	for _, team := range teams {
+		rules := team.RulesOf(agent)
 		for _, rule := range forAll {
-			isUsed := !team.Agents[agent].Internal && team.Host.Action(permissions.Key(rule.Action)) == rule.Action
-			if isUsed && team.RulesOf(agent).Offers(rule.Action) && !before[i].RulesOf(agent).Offers(rule.Action) {
+			isHosts := rules.Decide(rule.Action, permissions.Any).Source.File == "" && team.Host.Action(permissions.Key(rule.Action)) == rule.Action
+			if isHosts && rule.Resource != permissions.Any && !rules.Offers(rule.Action) && !team.Agents[agent].Internal {
 				denies = append(denies, permissions.Deny.For(rule.Action))
 			}
 		}
@@ -81,22 +80,14 @@ func (e *edit) writeLimits(b *block, rules permissions.Rules) error {
 	if len(rules) == 0 {
 		return nil
 	}
-	rules = slices.Clone(rules)
-	for i, rule := range rules {
-		if rules[i] = bare(rule); b.form.Keyed {
-			rules[i].Action = secondKey(rule.Action)
-		}
-	}
 	node, err := b.config.Container(b.form.Kind, b.keys...)
 	if err != nil {
 		return err
 	}
-	units, exact := b.form.Units(rules)
-	if !exact {
-		return finding.RulesInexact.At(b.config.Path, node.Line(), "what the policy needs for "+b.agent()+" cannot be kept in order in a `permission` object").
-			WithFix("Name narrower actions in the policy's ask_first rules.")
-	}
-	for _, unit := range units {
+	for _, unit := range e.unitsOfLimits(b, rules) {
+		if b.form.Keyed {
+			unit = unit.Renamed(secondKey)
+		}
 		taken := slices.DeleteFunc(b.withAction(unit[0].Action), func(it *jsonc.Item) bool { return b.leaving[it] || !b.form.Keyed })
 		if len(taken) == 0 {
 			node.Append(b.form.Item(unit))
@@ -108,8 +99,27 @@ func (e *edit) writeLimits(b *block, rules permissions.Rules) error {
 	return nil
 }
 
-// secondKey names the same action, since a final " *" is optional in a pattern.
-func secondKey(action string) string { return strings.TrimSuffix(action, " *") + " *" }
+// unitsOfLimits denies in place of asking where an object cannot keep the order, as when patterns of actions cross.
+func (e *edit) unitsOfLimits(b *block, limits permissions.Rules) []permissions.Rules {
+	var rules permissions.Rules
+	for _, rule := range limits.Renamed(firstKey) {
+		rules = append(slices.DeleteFunc(rules, rule.Covers), bare(rule))
+	}
+	units, exact := b.form.Units(rules)
+	if exact {
+		return units
+	}
+	e.Report(finding.RulesInexact.At(b.config.Path, 0, "the policy's asks for "+b.agent()+" cannot be kept in order in a `permission` object, so they are denies").
+		WithFix("Name narrower actions in the policy's ask_first rules.").About(b.agent()))
+	for i := range rules {
+		rules[i].Effect = permissions.Deny
+	}
+	return b.units(rules)
+}
+
+// secondKey names the same action as firstKey, since a final " *" is optional in a pattern.
+func secondKey(action string) string { return firstKey(action) + " *" }
+func firstKey(action string) string  { return strings.TrimSuffix(action, " *") }
 
 // extend adds to a key that is taken the patterns that it lacks, and returns those.
 func (b *block) extend(it *jsonc.Item, unit permissions.Rules) (added permissions.Rules, _ error) {

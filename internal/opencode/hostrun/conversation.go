@@ -25,6 +25,9 @@ const (
 	Rejected  Outcome = "rejected" // it prompted, and the answer was no
 )
 
+// denials are the hosts' words for a call that a rule or a policy blocks. OpenCode 2 rewords it for plan's edits.
+var denials = [...]string{"Permission denied:", "rule which prevents you", "Blocked by", "outside the Plan directory"}
+
 // Result is a call as the model and the user saw it.
 type Result struct {
 	Outcome Outcome
@@ -182,7 +185,7 @@ func (c *Conversation) call(ctx context.Context, call ToolCall, offered bool) (R
 		result.Outcome = Succeeded
 	case len(prompts) > 0 && !c.AllowPrompts:
 		result.Outcome = Rejected
-	case !offered, strings.Contains(result.Output, "Permission denied:"), strings.Contains(result.Output, "rule which prevents you"):
+	case !offered, slices.ContainsFunc(denials[:], func(words string) bool { return strings.Contains(result.Output, words) }):
 		result.Outcome = Denied
 	}
 	return result, err
