@@ -1,11 +1,13 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
@@ -22,17 +24,23 @@ import (
 // files alone, in the scope's root and in each subfolder with settings of its own.
 // The workspace holds the files as an install would leave them.
 func Check(scope install.Scope) (*install.Workspace, []finding.Finding, error) {
-	w, found, err := checkRules(scope)
-	if err != nil {
-		return nil, nil, err
-	}
+	var (
+		w        *install.Workspace
+		found    []finding.Finding
+		rulesErr error
+		rules    sync.WaitGroup
+	)
+	// The policy is judged meanwhile, and needs the plan only to word a breach's remedy.
+	rules.Go(func() { w, found, rulesErr = checkRules(scope) })
 	folders, err := reach.Folders(context.Background(), scope)
-	if err != nil {
+	breaches, mendable := policy.CheckFolders(scope, opencode.Disk{}, folders, func(agent string) bool {
+		rules.Wait()
+		return rulesErr == nil && slices.ContainsFunc(w.Drift, func(d install.Drift) bool { return d.Agent == agent || d.Agent == "" })
+	})
+	rules.Wait()
+	if err := cmp.Or(rulesErr, err); err != nil {
 		return nil, nil, err
 	}
-	breaches, mendable := policy.CheckFolders(scope, opencode.Disk{}, folders, func(agent string) bool {
-		return slices.ContainsFunc(w.Drift, func(d install.Drift) bool { return d.Agent == agent || d.Agent == "" })
-	})
 	// A breach that an install would mend is the cause of a drift that lacks only limits.
 	drift := drifted(w, func(d install.Drift) bool {
 		return mendable && len(d.Extra) == 0 && !slices.ContainsFunc(d.Missing, func(r permissions.Rule) bool { return r.Effect == permissions.Allow })

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pantheon/pantheon/internal/install/catalog"
 	"github.com/pantheon/pantheon/internal/install/planning"
@@ -60,12 +61,15 @@ type Question struct {
 
 // Since compares the revision with the files as they are, and as an install would leave them.
 func Since(ctx context.Context, q Question) ([]Change, error) {
+	var (
+		folders []string
+		listErr error
+		listing sync.WaitGroup
+	)
+	listing.Go(func() { folders, listErr = reach.Folders(ctx, q.Plan.Scope) })
 	base, err := openRevision(ctx, q.Plan.Scope, q.Base)
-	if err != nil {
-		return nil, err
-	}
-	folders, err := reach.Folders(ctx, q.Plan.Scope)
-	if err != nil {
+	listing.Wait()
+	if err := cmp.Or(err, listErr); err != nil {
 		return nil, err
 	}
 	e := newEdit(q.Plan.Scope, base)

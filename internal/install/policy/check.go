@@ -56,8 +56,8 @@ type judgement struct {
 	index   int
 	remarks *[]*remark
 	verdict *Verdict
-	uses    map[doer][]reach.Use
-	ways    map[doer][]reach.Way
+	uses    map[deed]reach.Use
+	ways    map[deed]reach.Way
 	// inRoot says that install writes the rules of the team's folder. breached are the agents that breach the rule in any folder.
 	inRoot   bool
 	breached map[string]string
@@ -69,6 +69,12 @@ type doer struct {
 	delegated bool
 }
 
+// deed is a doer's use of one of a rule's targets.
+type deed struct {
+	doer
+	target int
+}
+
 // Check holds each of the teams to every rule. Those of the policy's own folder come first.
 // rewrites says whether an install would change an agent's rules; nil is for a team that has just been installed.
 func (p *Policy) Check(teams []*reach.Team, rewrites func(agent string) bool) (verdict Verdict) {
@@ -76,7 +82,7 @@ func (p *Policy) Check(teams []*reach.Team, rewrites func(agent string) bool) (v
 	for i, rule := range p.Rules {
 		breached := map[string]string{}
 		for _, team := range teams {
-			j := &judgement{team, rule, i, &remarks, &verdict, map[doer][]reach.Use{}, map[doer][]reach.Way{}, team.Folder == teams[0].Folder, breached, rewrites}
+			j := &judgement{team, rule, i, &remarks, &verdict, map[deed]reach.Use{}, map[deed]reach.Way{}, team.Folder == teams[0].Folder, breached, rewrites}
 			for _, agent := range team.Actors() {
 				if folder, known := breached[agent]; rule.Binds(agent) && (!known || folder == team.Folder) {
 					j.judge(agent)
@@ -147,30 +153,34 @@ func (j *judgement) gates(d doer) permissions.Gates {
 	return j.Gates(d.name)
 }
 
-// usesOf has the doer's freest call of each target.
-func (j *judgement) usesOf(d doer) []reach.Use {
-	if j.uses[d] == nil {
-		for _, target := range j.Targets {
-			use, err := j.Loosest(j.gates(d), target)
-			if j.uses[d] = append(j.uses[d], use); err != nil {
-				j.say(&finding.AccessUndecided, d.name, permissions.Source{}, "", "")
-			}
-		}
+// useOf is the freest call that does the deed.
+func (j *judgement) useOf(d deed) reach.Use {
+	use, known := j.uses[d]
+	if !known {
+		var err error
+		use, err = j.Loosest(j.gates(d.doer), j.Targets[d.target])
+		j.uses[d] = use
+		j.doubt(d, err)
 	}
-	return j.uses[d]
+	return use
 }
 
-// waysOf has the doer's way round each target, or "".
-func (j *judgement) waysOf(d doer) []reach.Way {
-	if j.ways[d] == nil {
-		for _, use := range j.usesOf(d) {
-			way, err := j.Around(j.gates(d), use.Call)
-			if j.ways[d] = append(j.ways[d], way); err != nil {
-				j.say(&finding.AccessUndecided, d.name, permissions.Source{}, "", "")
-			}
-		}
+// wayOf is how the deed can be done round the rules, or "".
+func (j *judgement) wayOf(d deed) reach.Way {
+	way, known := j.ways[d]
+	if !known {
+		var err error
+		way, err = j.Around(j.gates(d.doer), j.useOf(d).Call)
+		j.ways[d] = way
+		j.doubt(d, err)
 	}
-	return j.ways[d]
+	return way
+}
+
+func (j *judgement) doubt(d deed, err error) {
+	if err != nil {
+		j.say(&finding.AccessUndecided, d.name, permissions.Source{}, "", "")
+	}
 }
 
 // means are an agent itself, and then the routes to those whose deeds count as its own.
@@ -203,7 +213,7 @@ func (j *judgement) judge(agent string) {
 	var at permissions.Source
 	for i := range j.Targets {
 		for _, route := range means {
-			if use := j.usesOf(doerOf(route))[i]; use.Rule.Effect.Looser(j.limit()) {
+			if use := j.useOf(deed{doerOf(route), i}); use.Rule.Effect.Looser(j.limit()) {
 				if parts[i], at = "use "+reach.Describe(use.Call)+through(route), use.Rule.Source; len(route.Chain) > 1 {
 					open, at = route, route.Hops[0].Source
 				}
@@ -246,7 +256,7 @@ func (j *judgement) findWays(agent string, means []reach.Route, parts []string) 
 			if parts[i] != "" {
 				break
 			}
-			if way := j.waysOf(doerOf(route))[i]; way != "" {
+			if way := j.wayOf(deed{doerOf(route), i}); way != "" {
 				parts[i] = string(way) + through(route)
 			}
 		}

@@ -226,11 +226,14 @@ func whyNoCall(target reach.Target) string {
 		}
 	}
 	isOwn := slices.ContainsFunc(names, func(name string) bool { return permissions.Match(target.Action, name) })
-	_, near := suggest.Nearest(target.Action, names)
+	isNear := func() bool {
+		_, near := suggest.Nearest(target.Action, names)
+		return near
+	}
 	switch {
 	case known.Is(action.Idle) || target.Action == "mcp" || strings.Contains(target.Action, " "):
 		return "no host asks about the action " + target.Action + "; a command or path goes in resource"
-	case !isOwn && (near && !isPattern || strings.HasPrefix(target.Action, "pantheon-")):
+	case !isOwn && (!isPattern && isNear() || strings.HasPrefix(target.Action, "pantheon-")):
 		return "there is no action " + target.Action + suggest.Hint(target.Action, names)
 	case target.Resource != permissions.Any && (known.Is(action.Whole) || known.Traits == 0 && (!isPattern || !isOwn)):
 		return "rules cannot tell the calls of " + target.Action + " apart; leave out resource"

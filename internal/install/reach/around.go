@@ -61,10 +61,15 @@ func (t *Team) Shells(gates permissions.Gates) (ways []Way, _ error) {
 	if t.scriptsErr != nil && t.runsScripts(gates) {
 		ways = append(ways, "run scripts whose manifest cannot be read")
 	}
-	if !gates[0].Offers("edit") {
-		return ways, nil
+	edits, err := t.Uses(gates, Target{"edit", permissions.Any})
+	if err != nil {
+		return ways, err
 	}
 	for _, file := range setupFiles {
+		wanted := permissions.Rule{Action: "edit", Resource: file.pattern}
+		if !slices.ContainsFunc(edits, func(u Use) bool { return u.Rule.Effect == permissions.Allow && u.Rule.Overlaps(wanted) }) {
+			continue
+		}
 		use, err := t.Loosest(gates, Target{"edit", file.pattern})
 		if err != nil {
 			return ways, err

@@ -37,12 +37,12 @@ type Team struct {
 	names    []string
 	hops     map[caller][]hop
 	lines    map[string][]opencode.Call
-	uses     map[string][]Use
+	uses     map[string][]permissions.Case
 }
 
 // New is the team of a setup, with no scripts.
 func New(setup *opencode.Setup) *Team {
-	t := &Team{Setup: setup, hops: map[caller][]hop{}, lines: map[string][]opencode.Call{}, uses: map[string][]Use{}}
+	t := &Team{Setup: setup, hops: map[caller][]hop{}, lines: map[string][]opencode.Call{}, uses: map[string][]permissions.Case{}}
 	for _, name := range slices.Sorted(maps.Keys(setup.Agents)) {
 		if !setup.Agents[name].Internal || setup.TakesWork(name) {
 			t.names = append(t.names, name)
@@ -147,20 +147,31 @@ func (t *Team) Uses(gates permissions.Gates, target Target) (uses []Use, _ error
 			key = append(append(append(append(key, rule.Action...), 0), rule.Resource...), 0, rule.Effect[1])
 		}
 	}
-	if known, found := t.uses[string(key)]; found {
-		for _, use := range known {
-			uses = append(uses, Use{use.Call, near.Decide(use.Action, use.Resource)})
+	// The solver is given each rule's place in all for its line, so that its answer serves every agent with these rules.
+	all := slices.Concat(near...)
+	cases, known := t.uses[string(key)]
+	if !known {
+		place := 0
+		for i, rules := range near {
+			near[i] = slices.Clone(rules)
+			for j := range rules {
+				place++
+				near[i][j].Source = permissions.Source{Line: place}
+			}
 		}
-		return uses, nil
+		var err error
+		if cases, err = t.Cases(permissions.Calls{within}, near); err != nil {
+			return nil, err
+		}
+		t.uses[string(key)] = cases
 	}
-	cases, err := t.Cases(permissions.Calls{within}, near)
-	for _, c := range cases {
-		uses = append(uses, Use{opencode.Call{Action: c.Action, Resource: c.Resource}, c.Winners[0]})
+	uses = make([]Use, len(cases))
+	for i, c := range cases {
+		if uses[i] = (Use{opencode.Call{Action: c.Action, Resource: c.Resource}, c.Winners[0]}); c.Winners[0].Source.Line > 0 {
+			uses[i].Rule = all[c.Winners[0].Source.Line-1]
+		}
 	}
-	if err == nil {
-		t.uses[string(key)] = uses
-	}
-	return uses, err
+	return uses, nil
 }
 
 // Use is a call, in its host's words, and the rule that wins for it.
