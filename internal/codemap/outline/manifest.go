@@ -5,10 +5,11 @@ import (
 	"path"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/jsonc"
+
+	"github.com/pantheon/pantheon/internal/text/frontmatter"
 )
 
 // The Locals under which a tsconfig.json's settings are kept as imports. Every
@@ -43,11 +44,7 @@ func parseManifest(name, text string) *File {
 			}
 		}
 	case ".yaml":
-		var pnpm struct{ Packages []string }
-		out.Broken = len(text) > maxWorkspaceBytes || yaml.Unmarshal([]byte(text), &pnpm) != nil
-		for _, pattern := range pnpm.Packages {
-			out.Imports = append(out.Imports, Import{Local: Workspace, Module: pattern})
-		}
+		out.Broken = len(text) > maxWorkspaceBytes || readPnpmWorkspace(out, text) != nil
 	default:
 		plain := jsonc.ToJSON([]byte(text))
 		config := gjson.ParseBytes(plain)
@@ -73,6 +70,16 @@ func parseManifest(name, text string) *File {
 
 // maxWorkspaceBytes bounds what the YAML parser is given.
 const maxWorkspaceBytes = 64 << 10
+
+func readPnpmWorkspace(out *File, text string) error {
+	fields, err := frontmatter.ReadFields(strings.Split(text, "\n"), 1)
+	if err == nil {
+		for _, pattern := range gjson.Get(fields.JSON(), "packages").Array() {
+			out.Imports = append(out.Imports, Import{Local: Workspace, Module: pattern.String()})
+		}
+	}
+	return err
+}
 
 func readPackage(out *File, config gjson.Result) {
 	out.Package = config.Get("name").String()

@@ -105,6 +105,18 @@ func TestTangledTextIsGivenUpOn(t *testing.T) {
 	}
 }
 
+func TestAWorkspaceFileIsReadWithinBounds(t *testing.T) {
+	doubling := "a0: &a0 [x]\n"
+	for i := range 40 {
+		doubling += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	}
+	for text, patterns := range map[string]int{"packages:\n  - apps/*\n  - '!apps/old'\n": 2, "packages: " + strings.Repeat("[", 60_000): 0, doubling + "packages: *a40": 0} {
+		if f := Parse("pnpm-workspace.yaml", text); len(f.Imports) != patterns || f.Broken != (patterns == 0) {
+			t.Errorf("%.30q: broken %v, with %d patterns", text, f.Broken, len(f.Imports))
+		}
+	}
+}
+
 func TestNestingStopsAtItsLimit(t *testing.T) {
 	for file, opening := range map[string]string{"a.rs": "mod m {", "a.ts": "namespace n {", "a.java": "class C {"} {
 		f := Parse(file, strings.Repeat(opening, 10*maxNesting)+strings.Repeat("}", 10*maxNesting))
@@ -141,9 +153,11 @@ func fuzz(f *testing.F, names ...string) {
 	})
 }
 
-func FuzzGo(f *testing.F)        { fuzz(f, "a.go") }
-func FuzzPython(f *testing.F)    { fuzz(f, "a.py") }
-func FuzzScript(f *testing.F)    { fuzz(f, "a.ts", "a.tsx", "a.js") }
-func FuzzRust(f *testing.F)      { fuzz(f, "a.rs") }
-func FuzzJava(f *testing.F)      { fuzz(f, "a.java") }
-func FuzzManifests(f *testing.F) { fuzz(f, "go.mod", "Cargo.toml", "tsconfig.json") }
+func FuzzGo(f *testing.F)     { fuzz(f, "a.go") }
+func FuzzPython(f *testing.F) { fuzz(f, "a.py") }
+func FuzzScript(f *testing.F) { fuzz(f, "a.ts", "a.tsx", "a.js", "a.vue") }
+func FuzzRust(f *testing.F)   { fuzz(f, "a.rs") }
+func FuzzJava(f *testing.F)   { fuzz(f, "a.java") }
+func FuzzManifests(f *testing.F) {
+	fuzz(f, "go.mod", "Cargo.toml", "tsconfig.json", "package.json", "pnpm-workspace.yaml")
+}
