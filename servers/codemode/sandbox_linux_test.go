@@ -389,15 +389,26 @@ func BenchmarkSandbox(b *testing.B) {
 	times := map[string][]time.Duration{}
 	for b.Loop() {
 		for _, name := range []string{"open", "confined"} {
-			start := time.Now()
+			start, spent := time.Now(), processorTime()
 			if got := p.run(name + ".sh"); got.Get("status").Str != statusOK || got.Get("exit_code").Int() != 0 {
 				b.Fatal(got.Text)
 			}
 			times[name] = append(times[name], time.Since(start))
+			times[name+"-cpu"] = append(times[name+"-cpu"], processorTime()-spent)
 		}
 	}
 	for name, all := range times {
 		slices.Sort(all)
 		b.ReportMetric(all[len(all)/2].Seconds()*1000, "median-ms-"+name)
 	}
+}
+
+// processorTime is that of this process and of all that it has waited for. Load changes it little.
+func processorTime() (sum time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage)
+		sum += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return sum
 }
