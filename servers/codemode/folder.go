@@ -171,7 +171,7 @@ func (f Folder) describe(name string, m scripts.Manifest) Script {
 	}
 	front := scripts.Read(source)
 	script := Script{Name: name, State: stateOf(m, name, source), Digest: scripts.Digest(source), Description: front.Description, Problem: front.Warning}
-	if err := f.checkLimits(name, front); err != nil {
+	if _, err := f.checkLimits(name, front); err != nil {
 		script.State, script.Problem = Unusable, err.Error()
 	}
 	return script

@@ -1,7 +1,6 @@
 package codemode
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -15,33 +14,32 @@ import (
 const maxArgumentBytes = 64 << 10
 
 // checkLimits refuses a script whose limits cannot be read or held, or that lacks the one required.
-func (f Folder) checkLimits(name string, front scripts.Frontmatter) error {
+// For one that asks for a sandbox, it returns that.
+func (f Folder) checkLimits(name string, front scripts.Frontmatter) (*confinement, error) {
 	switch {
 	case front.Doubt != nil:
-		return refuse(statusInvalidInput, "%s:%d: %s", f.shown(name), front.Doubt.Line, front.Doubt.Reason)
+		return nil, refuse(statusInvalidInput, "%s:%d: %s", f.shown(name), front.Doubt.Line, front.Doubt.Reason)
 	case front.Sandbox == nil && f.call.Options.RequireSandbox:
-		return refuse(statusInvalidState, "%s has no sandbox, and only confined scripts run here; a person must add `sandbox: true` to its frontmatter and approve it", f.shown(name))
+		return nil, refuse(statusInvalidState, "%s has no sandbox, and only confined scripts run here; a person must add `sandbox: true` to its frontmatter and approve it", f.shown(name))
 	case front.Sandbox == nil:
-		return nil
+		return nil, nil
 	}
-	if _, err := f.confine(*front.Sandbox); err != nil {
-		return refuse(statusInvalidInput, "%s: %v", f.shown(name), err)
+	c, err := f.confine(*front.Sandbox)
+	if err != nil {
+		return nil, refuse(statusInvalidInput, "%s: %v", f.shown(name), err)
 	}
-	return nil
+	return c, nil
 }
 
 // confinementFor is nil for a script that runs open. The remark then says so, if it asked for a sandbox.
-func (f Folder) confinementFor(name string, front scripts.Frontmatter) (c *confinement, remark string, err error) {
-	if front.Sandbox == nil {
+func (f Folder) confinementFor(name string, script runnable) (c *confinement, remark string, err error) {
+	if c = script.asked; c == nil {
 		return nil, "", nil
 	}
 	cannot := canConfine()
 	if cannot == nil {
-		if c, err = f.confine(*front.Sandbox); err == nil && front.InProject && holds(c.project, c.home) {
-			err = errors.New("its project holds your home folder, which a confined script may not read; run it in a project")
-		}
-		if err != nil {
-			return nil, "", refuse(statusInvalidInput, "%s: %v", f.shown(name), err)
+		if script.InProject && holds(c.project, c.home) {
+			return nil, "", refuse(statusInvalidInput, "%s: its project holds your home folder, which a confined script may not read; run it in a project", f.shown(name))
 		}
 		return c, "", nil
 	}

@@ -53,7 +53,7 @@ func (f Folder) Approve(names []string, dryRun bool) ([]Script, error) {
 	return f.edit(names, dryRun, func(m scripts.Manifest, name string) error {
 		source, err := f.read(name)
 		if err == nil {
-			err = f.checkLimits(name, scripts.Read(source))
+			_, err = f.checkLimits(name, scripts.Read(source))
 		}
 		if err == nil && stateOf(m, name, source) != Approved {
 			m.Digests[name] = scripts.Digest(source)
@@ -119,19 +119,27 @@ func (f Folder) lock() (unlock func()) {
 	return func() { _ = lock.Close() }
 }
 
-// approved returns a script's bytes if it may run with these arguments.
-func (f Folder) approved(name string, args []string) ([]byte, scripts.Frontmatter, error) {
+// runnable is a script's approved text, with what it declares.
+type runnable struct {
+	source []byte
+	scripts.Frontmatter
+	asked *confinement // nil for an open script
+}
+
+// approved returns a script if it may run with these arguments.
+func (f Folder) approved(name string, args []string) (runnable, error) {
 	source, err := f.read(name)
 	if err != nil {
-		return nil, scripts.Frontmatter{}, err
+		return runnable{}, err
 	}
 	m, err := f.readManifest()
 	if text := m.ApprovedText(name, source); text != nil {
 		source = text
 	}
 	front := scripts.Read(source)
-	if err := cmp.Or(f.checkLimits(name, front), checkArguments(name, front, args)); err != nil {
-		return nil, front, err
+	asked, refused := f.checkLimits(name, front)
+	if err := cmp.Or(refused, checkArguments(name, front, args)); err != nil {
+		return runnable{}, err
 	}
 	remedy := fmt.Sprintf("a person must read it and run `pantheon script approve %s`", name)
 	switch state := stateOf(m, name, source); {
@@ -143,11 +151,11 @@ func (f Folder) approved(name string, args []string) ([]byte, scripts.Frontmatte
 	case state == Changed:
 		err = refuse(statusCorruptData, "%s has changed since it was approved; %s", f.shown(name), remedy)
 	}
-	return source, front, err
+	return runnable{source, front, asked}, err
 }
 
 // Check says why a script would not run, or returns nil.
 func (f Folder) Check(name string) error {
-	_, _, err := f.approved(name, nil)
+	_, err := f.approved(name, nil)
 	return err
 }

@@ -46,11 +46,11 @@ func (o Outcome) Text() string {
 // Run runs an approved script, with stdin unless that is nil. The error says
 // why it was refused, or that ctx ended; whatever the script does is an Outcome.
 func (f Folder) Run(ctx context.Context, name string, args []string, stdin []byte) (Outcome, error) {
-	source, front, err := f.approved(name, args)
+	approved, err := f.approved(name, args)
 	if err != nil {
 		return Outcome{}, err
 	}
-	dir := f.Dir
+	source, front, dir := approved.source, approved.Frontmatter, f.Dir
 	project, err := f.call.Project()
 	if front.InProject {
 		if err != nil {
@@ -58,7 +58,7 @@ func (f Folder) Run(ctx context.Context, name string, args []string, stdin []byt
 		}
 		dir = project
 	}
-	confined, remark, err := f.confinementFor(name, front)
+	confined, remark, err := f.confinementFor(name, approved)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -27,11 +27,12 @@ type confinement struct {
 	folder        Folder
 	project, home string // without links; "" when there is none
 	policy        sandbox.Policy
+	resolved      map[string]string // the guarded paths, which are the same for each grant
 }
 
 // confine judges what a script declares. It creates nothing.
 func (f Folder) confine(declared scripts.Sandbox) (*confinement, error) {
-	c := &confinement{Sandbox: declared, folder: f, policy: sandbox.Policy{Network: declared.Network}}
+	c := &confinement{Sandbox: declared, folder: f, resolved: map[string]string{}, policy: sandbox.Policy{Network: declared.Network}}
 	if home, err := f.call.Env.Home(); err == nil {
 		c.home, _ = links.Real(home)
 	}
@@ -125,7 +126,11 @@ func (c *confinement) setupIn(path string) string {
 	}
 	rel, inProject := paths.Within(c.project, path)
 	for _, other := range guarded {
-		resolved, _ := links.Real(other)
+		resolved, known := c.resolved[other]
+		if !known {
+			resolved, _ = links.Real(other)
+			c.resolved[other] = resolved
+		}
 		isNotes := inProject && resolved == filepath.Join(c.project, ".pantheon") && scripts.IsNotes(filepath.ToSlash(rel))
 		if holds(path, other) || holds(path, resolved) || holds(resolved, path) && !isNotes && !holds(resolved, c.project) {
 			return other
