@@ -173,10 +173,25 @@ func (a api) refusal(status int, body gjson.Result) error {
 		remedy = "the token in " + a.site.TokenEnv + " needs permission to read this"
 	case status == http.StatusNotFound:
 		remedy = "it does not exist there, has not been pushed, or is hidden from the token in " + a.site.TokenEnv
+		if a.site.Kind == "gitlab" && a.site.API == "" && a.site.Host != "gitlab.com" {
+			remedy += "; a GitLab below a path needs an api_url, such as https://" + a.site.Host + "/gitlab/api/v4"
+		}
 	case status >= http.StatusInternalServerError:
 		remedy = "try again later"
 	}
-	return fmt.Errorf("%s answered %d (%.200s): %s", a.site.Host, status, strings.ReplaceAll(said, a.token, redact.Mark), remedy)
+	return refused{status, fmt.Sprintf("%s answered %d (%.200s): %s", a.site.Host, status, strings.ReplaceAll(said, a.token, redact.Mark), remedy)}
+}
+
+type refused struct {
+	status  int
+	message string
+}
+
+func (r refused) Error() string { return r.message }
+
+func isForbidden(err error) bool {
+	r, ok := errors.AsType[refused](err)
+	return ok && r.status == http.StatusForbidden
 }
 
 // each converts items, and is never nil, so that JSON shows [].

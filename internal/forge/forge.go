@@ -50,6 +50,15 @@ func (s Site) apiURL() string {
 	return "https://" + s.Host + "/api/v3"
 }
 
+// subpath is the "gitlab/" of a GitLab that is served below a path, or "".
+func (s Site) subpath() string {
+	api, err := url.Parse(s.apiURL())
+	if err != nil || !strings.HasSuffix(api.Path, "/api/v4") {
+		return ""
+	}
+	return strings.TrimPrefix(strings.TrimSuffix(api.Path, "api/v4"), "/")
+}
+
 // Repository is one project on a forge. A list comes newest first, with whether there is more.
 type Repository interface {
 	// PullRequests lists those in a state: open, closed (merged or not) or all.
@@ -92,6 +101,7 @@ const (
 	statePending = "pending"
 	stateSuccess = "success"
 	stateSkipped = "skipped"
+	stateUnknown = "unknown"
 )
 
 // Checks is the CI of one commit.
@@ -100,6 +110,8 @@ type Checks struct {
 	Commit    string  `json:"commit,omitempty"`
 	Checks    []Check `json:"checks"`
 	Truncated bool    `json:"truncated,omitempty"`
+	// Unread says which checks the token may not see.
+	Unread []string `json:"unread,omitempty"`
 }
 
 // Check is one job or status.
@@ -146,6 +158,9 @@ func (c *Client) Open(remote string, sites []Site, env paths.Env) (Repository, e
 		return nil, fmt.Errorf("there is no token for %s; set %s where the service is started, and restart it", site.Host, site.TokenEnv)
 	}
 	if site.Kind == "gitlab" {
+		if strings.HasPrefix(strings.ToLower(remote), "http") { // over SSH a path starts at the group
+			project = strings.TrimPrefix(project, site.subpath())
+		}
 		link.base = site.apiURL() + "/projects/" + url.PathEscape(project)
 		return gitLab{link}, nil
 	}

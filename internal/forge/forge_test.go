@@ -133,6 +133,8 @@ func TestGitLabIsReadAcrossPages(t *testing.T) {
 		"/projects/77/pipelines/31/jobs":               `[{"name":"a","status":"success","web_url":"j"}|{"name":"b","status":"failed"}|{"name":"c","status":"manual"}]`,
 		project + "/repository/commits/main":           `{"id":"d1","last_pipeline":{"id":32,"sha":"d1","status":"success"}}`,
 		project + "/pipelines/32/jobs":                 `[]`,
+		project + "/pipelines/32/bridges":              `[]`,
+		"/projects/77/pipelines/31/bridges":            `[{"name":"child","status":"failed"}|{"name":"optional","status":"manual","allow_failure":true}|{"name":"flaky","status":"failed","allow_failure":true}]`,
 		project + "/repository/commits/fix%2Fx":        `{"id":"d2","last_pipeline":null}`,
 		project + "/deployments?order_by=id&sort=desc": `[{"id":42,"status":"running","ref":"main","sha":"d1","user":{"username":"a"},"created_at":"t","environment":{"name":"production","external_url":"live"}}|{"id":41}]`,
 	})), t.Context()
@@ -141,7 +143,8 @@ func TestGitLabIsReadAcrossPages(t *testing.T) {
 	expect(t, `{"number":9,"title":"Retry","state":"open","draft":false,"author":"a","source_branch":"x","target_branch":"main","commit":"c0","updated_at":"t","url":"u",
 		"merge_state":"ci_must_pass","reviews":[{"author":"b","state":"approved"}],"checks":{"state":"pending","commit":"c0","checks":[
 		{"name":"a","state":"success","detail":"success","url":"j"},{"name":"b","state":"failure","detail":"failed","url":""},
-		{"name":"c","state":"pending","detail":"manual","url":""}]}}`)(g.PullRequest(ctx, 9))
+		{"name":"c","state":"pending","detail":"manual","url":""},{"name":"child","state":"failure","detail":"failed","url":""},
+		{"name":"optional","state":"skipped","detail":"manual","url":""},{"name":"flaky","state":"skipped","detail":"failed","url":""}]}}`)(g.PullRequest(ctx, 9))
 	expect(t, `{"state":"success","commit":"d1","checks":[]}`)(g.Checks(ctx, "main"))
 	expect(t, `{"state":"none","checks":[]}`)(g.Checks(ctx, "fix/x"))
 	expect(t, `[{"id":42,"environment":"production","state":"running","ref":"main","commit":"d1","author":"a","created_at":"t","url":"live"}],true`)(g.Deployments(ctx, "", 1))
@@ -230,6 +233,35 @@ func TestARemoteLeadsOnlyToAKnownForge(t *testing.T) {
 	}
 	if (Site{Host: "git.test", Kind: "gitlab", TokenEnv: "OWN", API: "http://git.test"}).Check() == nil {
 		t.Error("a token may be sent in the clear")
+	}
+}
+
+func TestATokenThatMayNotReadCheckRunsStillGetsThePullRequest(t *testing.T) {
+	g := open(t, "github", func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/check-runs") {
+			http.Error(w, `{"message":"Resource not accessible by personal access token"}`, http.StatusForbidden)
+			return
+		}
+		routes(map[string]string{
+			"/repos/acme/shop/pulls/9": `{"number":9,"head":{"sha":"c0"}}`, "/repos/acme/shop/pulls/9/reviews": `[]`,
+			"/repos/acme/shop/commits/c0/status": `{"statuses":[{"context":"old","state":"success"}]}`,
+		})(w, r)
+	})
+	got, err := g.PullRequest(t.Context(), 9)
+	if err != nil || got.Number != 9 || got.Checks.State != "unknown" || len(got.Checks.Checks) != 1 || !strings.HasPrefix(strings.Join(got.Checks.Unread, ""), "check_runs: ") {
+		t.Errorf("got %+v, %v", got.Checks, err)
+	}
+}
+
+func TestAGitLabBelowAPathIsNotPartOfTheProjectsName(t *testing.T) {
+	site := Site{Host: "git.test", Kind: "gitlab", TokenEnv: "OWN", API: "https://git.test/gitlab/api/v4/"}
+	for remote, want := range map[string]string{
+		"https://git.test/gitlab/g/p.git": "g%2Fp", "git@git.test:g/p.git": "g%2Fp", "git@git.test:gitlab/p.git": "gitlab%2Fp",
+	} {
+		repository, err := new(Client).Open(remote, []Site{site}, paths.Env{Vars: []string{"OWN=y"}})
+		if err != nil || repository.(gitLab).base != "https://git.test/gitlab/api/v4/projects/"+want {
+			t.Errorf("%s: got %v, %v", remote, repository, err)
+		}
 	}
 }
 

@@ -64,12 +64,21 @@ func (g gitHub) Checks(ctx context.Context, ref string) (Checks, error) {
 	if err != nil {
 		return Checks{}, err
 	}
-	runs, moreRuns, err := g.list(ctx, "/commits/"+escaped+"/check-runs", url.Values{}, "check_runs", maxChecks)
+	checks := Checks{State: stateNone, Checks: []Check{}}
+	// A fine-grained token may read statuses, but never check runs.
+	read := func(path, field string) ([]gjson.Result, error) {
+		items, more, err := g.list(ctx, "/commits/"+escaped+"/"+path, url.Values{}, field, maxChecks)
+		if checks.Truncated = checks.Truncated || more; isForbidden(err) {
+			checks.Unread = append(checks.Unread, field+": "+err.Error())
+			return nil, nil
+		}
+		return items, err
+	}
+	runs, err := read("check-runs", "check_runs")
 	if err != nil {
 		return Checks{}, err
 	}
-	statuses, moreStatuses, err := g.list(ctx, "/commits/"+escaped+"/status", url.Values{}, "statuses", maxChecks)
-	checks := Checks{State: stateNone, Checks: []Check{}, Truncated: moreRuns || moreStatuses}
+	statuses, err := read("status", "statuses")
 	for _, run := range runs {
 		detail := cmp.Or(run.Get("conclusion").Str, run.Get("status").Str)
 		checks.Commit = run.Get("head_sha").Str
@@ -84,8 +93,8 @@ func (g gitHub) Checks(ctx context.Context, ref string) (Checks, error) {
 			checks.State = state
 		}
 	}
-	if checks.Truncated && checks.State != stateFailure {
-		checks.State = "unknown"
+	if (checks.Truncated || len(checks.Unread) > 0) && checks.State != stateFailure {
+		checks.State = stateUnknown
 	}
 	return checks, err
 }

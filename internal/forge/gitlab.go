@@ -77,13 +77,26 @@ func (g gitLab) pipeline(ctx context.Context, pipeline gjson.Result) (Checks, er
 	if project := pipeline.Get("project_id").Int(); project != 0 { // a fork's pipeline runs in the fork
 		g.base = fmt.Sprintf("%s/projects/%d", g.site.apiURL(), project)
 	}
-	jobs, more, err := g.list(ctx, fmt.Sprintf("/pipelines/%d/jobs", pipeline.Get("id").Int()), url.Values{}, "", maxChecks)
-	return Checks{
-		State: g.state(pipeline.Get("status").Str), Commit: pipeline.Get("sha").Str, Truncated: more,
-		Checks: each(jobs, func(job gjson.Result) Check {
-			return Check{job.Get("name").Str, g.state(job.Get("status").Str), job.Get("status").Str, job.Get("web_url").Str}
-		}),
-	}, err
+	checks := Checks{State: g.state(pipeline.Get("status").Str), Commit: pipeline.Get("sha").Str, Checks: []Check{}}
+	// A job that triggers another pipeline is a bridge.
+	for _, kind := range []string{"jobs", "bridges"} {
+		jobs, more, err := g.list(ctx, fmt.Sprintf("/pipelines/%d/%s", pipeline.Get("id").Int(), kind), url.Values{}, "", maxChecks)
+		if err != nil {
+			return Checks{}, err
+		}
+		checks.Checks, checks.Truncated = append(checks.Checks, each(jobs, g.check)...), checks.Truncated || more
+	}
+	return checks, nil
+}
+
+// check counts a job that the pipeline does not wait for, or may lose, as skipped.
+func (g gitLab) check(job gjson.Result) Check {
+	status := job.Get("status").Str
+	check := Check{job.Get("name").Str, g.state(status), status, job.Get("web_url").Str}
+	if job.Get("allow_failure").Bool() && (status == "manual" || check.State == stateFailure) {
+		check.State = stateSkipped
+	}
+	return check
 }
 
 func (gitLab) state(detail string) string {
