@@ -1,7 +1,7 @@
 package permissions
 
 import (
-	"strings"
+	"unicode/utf16"
 
 	"github.com/pantheon/pantheon/internal/opencode/action"
 )
@@ -15,13 +15,17 @@ func (s Server) Action(tool string) string { return hostSpelling(string(s) + "_"
 // Wildcard matches every tool of the server.
 func (s Server) Wildcard() string { return s.Action("") + Any }
 
+// hostSpelling replaces each UTF-16 unit, as JavaScript does.
 func hostSpelling(name string) string {
-	return strings.Map(func(r rune) rune {
+	spelt := make([]byte, 0, len(name))
+	for _, r := range name {
 		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
-			return r
+			spelt = append(spelt, byte(r))
+		} else {
+			spelt = append(spelt, "__"[:utf16.RuneLen(r)]...)
 		}
-		return '_'
-	}, name)
+	}
+	return string(spelt)
 }
 
 // ResourceRules close the server's resources, which tool rules do not gate.
