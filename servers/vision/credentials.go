@@ -19,13 +19,15 @@ import (
 )
 
 const (
-	zenPrefix      = "https://opencode.ai/zen/"
-	zenEndpoint    = zenPrefix + "v1/chat/completions"
-	goEndpoint     = zenPrefix + "go/v1/chat/completions"
-	defaultModel   = "mimo-v2.5"
-	defaultTimeout = 20
-	maxTimeout     = 600
-	maxAuthBytes   = 1 << 20
+	zenPrefix    = "https://opencode.ai/zen/"
+	zenEndpoint  = zenPrefix + "v1/chat/completions"
+	goEndpoint   = zenPrefix + "go/v1/chat/completions"
+	defaultModel = "mimo-v2.5"
+	// Zen lacks that one. This is its cheapest paid model that takes images in a chat completion.
+	defaultZenModel = "glm-5.3-flash"
+	defaultTimeout  = 20
+	maxTimeout      = 600
+	maxAuthBytes    = 1 << 20
 )
 
 // ErrNoKey means that no gateway is set up, so the tools give local facts only.
@@ -71,66 +73,81 @@ func findGateway(env paths.Env) (gateway, error) {
 	if err != nil {
 		return gateway{}, err
 	}
-	g.key, g.KeySource = found.key, found.source
+	g.key, g.KeySource, g.organisation = found.key, found.source, found.organisation
 	g.Gateway, g.endpoint = "OpenCode Go", goEndpoint
 	if found.zen {
 		g.Gateway, g.endpoint = "OpenCode Zen", zenEndpoint
+		g.Model = cmp.Or(setting("PANTHEON_VISION_MODEL"), defaultZenModel)
 	}
 	g.Model = g.Model[strings.LastIndexByte(g.Model, '/')+1:] // Zen answers a prefixed name with 401
 	return g, nil
 }
 
 type credential struct {
-	key, source string
-	zen         bool // as opposed to OpenCode Go
+	key, source  string
+	zen          bool // as opposed to OpenCode Go
+	organisation string
+	expired      bool // a login's token, which only OpenCode can renew
 }
 
 // findKey looks on every call, so that signing in needs no restart.
 func findKey(env paths.Env, zenModel bool) (credential, error) {
 	for _, name := range []string{"PANTHEON_OPENCODE_API_KEY", "OPENCODE_API_KEY"} {
 		if key := strings.TrimSpace(env.Get(name)); key != "" {
-			return credential{key, name, zenModel}, nil
+			return credential{key: key, source: name, zen: zenModel}, nil
 		}
 	}
 	databaseFile, authFile := env.HostDatabase(), ""
 	if data, err := env.HostData(); err == nil {
 		authFile = filepath.Join(data, "auth.json")
 	}
+	expiredIn := ""
 	for _, store := range []struct {
 		file string
-		read func(file, integration string) string
-	}{{databaseFile, keyInDatabase}, {authFile, keyInAuthFile}} {
+		read func(file, integration string) []string
+	}{{databaseFile, storedInDatabase}, {authFile, storedInAuthFile}} {
 		for _, integration := range []string{"opencode-go", "opencode"} {
-			if key := store.read(store.file, integration); key != "" {
-				return credential{key, store.file, integration == "opencode"}, nil
+			for _, stored := range store.read(store.file, integration) {
+				found := credentialIn(gjson.Parse(stored))
+				if found.source, found.zen = store.file, integration == "opencode"; found.expired {
+					expiredIn = store.file
+				} else if found.key != "" {
+					return found, nil
+				}
 			}
 		}
+	}
+	if expiredIn != "" {
+		return credential{}, fmt.Errorf("%w: the login in %s has expired. Use an OpenCode model once, which renews it, or set PANTHEON_OPENCODE_API_KEY", ErrNoKey, env.Short(expiredIn))
 	}
 	return credential{}, fmt.Errorf("%w. Set PANTHEON_OPENCODE_API_KEY or OPENCODE_API_KEY, sign in with `opencode auth login` "+
 		"(read from %s, then auth.json), or set PANTHEON_VISION_BASE_URL to use another gateway", ErrNoKey, env.Short(cmp.Or(databaseFile, "opencode.db")))
 }
 
-// keyInDatabase also takes a row whose active is NULL, as OpenCode 2 leaves a key that it imported.
-func keyInDatabase(file, integration string) string {
+// storedInDatabase also takes a row whose active is NULL, as OpenCode 2 leaves a key that it imported.
+func storedInDatabase(file, integration string) []string {
 	// OpenCode 1's database has no such table, and a store that cannot be read holds no key.
 	values, _ := database.Inspect(file, func(conn *sqlite.Conn) ([]string, error) {
 		return database.Rows(conn, `SELECT value FROM credential
 			WHERE integration_id = ? AND coalesce(active, 1) = 1 ORDER BY active DESC`, database.FirstText, integration)
 	})
-	for _, value := range values {
-		if key := keyIn(gjson.Parse(value)); key != "" {
-			return key
-		}
-	}
-	return ""
+	return values
 }
 
-func keyInAuthFile(file, integration string) string {
+func storedInAuthFile(file, integration string) []string {
 	text, err := textfile.Read(file, maxAuthBytes)
 	if err != nil || !gjson.ValidBytes(text) {
-		return ""
+		return nil
 	}
-	return keyIn(gjson.GetBytes(text, integration))
+	return []string{gjson.GetBytes(text, integration).Raw}
+}
+
+func credentialIn(stored gjson.Result) credential {
+	expires := stored.Get("expires").Int() // 0 for never
+	return credential{
+		key: keyIn(stored), organisation: stored.Get("metadata.orgID").Str,
+		expired: stored.Get("type").Str == "oauth" && expires > 0 && expires <= time.Now().UnixMilli(),
+	}
 }
 
 func keyIn(stored gjson.Result) string {

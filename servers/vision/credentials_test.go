@@ -2,6 +2,7 @@ package vision
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -52,6 +53,8 @@ func TestEachKeySourceYieldsToTheOneBeforeIt(t *testing.T) {
 	store(moved, `('opencode', '{"token":"e"}', 1)`)
 	env = env.With("OPENCODE_DB=" + moved)
 	want("e", moved, zenEndpoint)
+	env = env.With("OPENCODE_DB=moved.db")
+	want("e", moved, zenEndpoint)
 	env = env.With("OPENCODE_API_KEY=f")
 	want("f", "OPENCODE_API_KEY", goEndpoint)
 	env = env.With("PANTHEON_OPENCODE_API_KEY= g\n", "PANTHEON_VISION_MODEL=opencode/x")
@@ -63,6 +66,29 @@ func TestAWrongSettingIsNamedAndNeverFallsBackToZen(t *testing.T) {
 		name, _, _ := strings.Cut(setting, "=")
 		if _, err := Check(tooltest.Env(t, setting, "OPENCODE_API_KEY=k")); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v", setting, err)
+		}
+	}
+}
+
+func TestAStoredLoginChoosesTheModelAndOrganisationUntilItExpires(t *testing.T) {
+	env := tooltest.Env(t)
+	data, _ := env.HostData()
+	for stored, want := range map[string]string{
+		`{"opencode-go":{"key":"a"}}`: "Bearer a for mimo-v2.5 in <>",
+		`{"opencode":{"key":"a"}}`:    "Bearer a for glm-5.3-flash in <>",
+		`{"opencode":{"type":"oauth","access":"a","expires":99999999999999,"metadata":{"orgID":"o"}}}`: "Bearer a for glm-5.3-flash in <o>",
+		`{"opencode":{"type":"oauth","access":"a","expires":1}}`:                                       "has expired",
+		`{"opencode-go":{"type":"oauth","access":"a","expires":1},"opencode":{"key":"b"}}`:             "Bearer b for",
+	} {
+		write(t, filepath.Join(data, "auth.json"), []byte(stored))
+		g, err := findGateway(env)
+		got := fmt.Sprint(err)
+		if err == nil {
+			request, _ := g.request(t.Context(), question{}) // built, and never sent
+			got = fmt.Sprintf("%s for %s in <%s>", request.Header.Get("Authorization"), g.Model, request.Header.Get("X-Opencode-Org-Id"))
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: got %s", stored, got)
 		}
 	}
 }

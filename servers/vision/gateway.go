@@ -32,6 +32,7 @@ var errNoSession = errors.New("OpenCode's gateway needs the calling session's id
 type gateway struct {
 	Setup
 	endpoint, key string
+	organisation  string
 	timeout       time.Duration
 }
 
@@ -128,6 +129,9 @@ func (g gateway) request(ctx context.Context, q question) (*http.Request, error)
 	}
 	if g.isZen() {
 		request.Header.Set("X-Opencode-Session", q.session)
+	}
+	if g.organisation != "" {
+		request.Header.Set("X-Opencode-Org-Id", g.organisation)
 	}
 	return request, nil
 }

@@ -4,6 +4,7 @@
 package paths
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -111,14 +112,15 @@ func (e Env) HostData() (string, error) {
 
 // HostDatabase is OpenCode 2's database; "" without a home.
 func (e Env) HostDatabase() string {
-	if moved := e.Get("OPENCODE_DB"); moved != "" {
-		return e.Abs(moved)
+	name := cmp.Or(e.Get("OPENCODE_DB"), "opencode.db")
+	if filepath.IsAbs(name) {
+		return name
 	}
 	data, err := e.HostData()
 	if err != nil {
 		return ""
 	}
-	return filepath.Join(data, "opencode.db")
+	return filepath.Join(data, name)
 }
 
 // Data holds memories, global checkpoints and exports, where the Python servers kept them.
