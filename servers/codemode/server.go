@@ -113,7 +113,7 @@ func showScript(_ context.Context, call *tool.Call, values map[string]string) (s
 	}
 	source, err := folder.read(strings.TrimSpace(values["script_name"]))
 	if err != nil {
-		return "[" + statusInvalidInput + "] " + err.Error(), nil //nolint:nilerr // a model can mend the name
+		return "", tool.NoResource("[" + statusInvalidInput + "] " + err.Error())
 	}
 	var header strings.Builder
 	for key, value := range gjson.ParseBytes(scripts.Read(source).Metadata).ForEach {

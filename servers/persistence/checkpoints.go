@@ -69,7 +69,7 @@ func contextSave() tool.Tool {
 
 // checkpointSession prefers the argument, so that a new session can resume an earlier one's work.
 func checkpointSession(call *tool.Call, argument string) string {
-	return cmp.Or(strings.TrimSpace(argument), strings.TrimSpace(call.SessionID))
+	return cmp.Or(strings.TrimSpace(argument), strings.TrimSpace(call.Session()))
 }
 
 func namespace(slug, session string) string { return "checkpoint:" + slug + ":" + session }

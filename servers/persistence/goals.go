@@ -62,7 +62,7 @@ func goalCreate() tool.Tool {
 		Description: "Record what this session is working towards. A session has one active goal at a time.",
 	}, func(ctx context.Context, call *tool.Call, args createArgs) (tool.Result, error) {
 		var c checker
-		c.goalSession(call.SessionID)
+		c.goalSession(call.Session())
 		c.goal(&args.Title, args.Description)
 		if len(c.problems) > 0 {
 			return tool.Failure(tool.Problems("goal_create", c.problems, `goal_create(title="Ship the login form")`)), nil
@@ -70,7 +70,7 @@ func goalCreate() tool.Tool {
 		id, now := uuid.New(), instant(time.Now())
 		g := &goal{hex.EncodeToString(id[:]), args.Title, args.Description, active, now, now, 1}
 		return answer(g, write(ctx, call, projectScope, func(conn *sqlite.Conn) error {
-			current, err := findGoal(conn, call.SessionID, "")
+			current, err := findGoal(conn, call.Session(), "")
 			if err != nil {
 				return err
 			}
@@ -81,7 +81,7 @@ func goalCreate() tool.Tool {
 			return database.Exec(conn, `
 				INSERT INTO pantheon_goals (goal_id, session_id, title, description, status, created_at, updated_at, version)
 				VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-				g.ID, call.SessionID, g.Title, database.Nullable(g.Description), g.Status, g.CreatedAt, g.UpdatedAt, g.Version)
+				g.ID, call.Session(), g.Title, database.Nullable(g.Description), g.Status, g.CreatedAt, g.UpdatedAt, g.Version)
 		}))
 	})
 }
@@ -97,7 +97,7 @@ func goalGet() tool.Tool {
 		Description: "Read this session's goal, with the goal_id and version that goal_update and goal_done need.",
 	}, func(ctx context.Context, call *tool.Call, args goalArgs) (tool.Result, error) {
 		var c checker
-		if c.goalSession(call.SessionID); args.ID != "" {
+		if c.goalSession(call.Session()); args.ID != "" {
 			c.goalID(args.ID)
 		}
 		if len(c.problems) > 0 {
@@ -105,7 +105,7 @@ func goalGet() tool.Tool {
 		}
 		var g *goal
 		err := read(ctx, call, projectScope, func(conn *sqlite.Conn) (err error) {
-			g, err = findGoal(conn, call.SessionID, args.ID)
+			g, err = findGoal(conn, call.Session(), args.ID)
 			return err
 		})
 		return answer(g, err)
@@ -172,7 +172,7 @@ func goalDone() tool.Tool {
 
 func (v versioned) check(call *tool.Call) *checker {
 	var c checker
-	c.goalSession(call.SessionID)
+	c.goalSession(call.Session())
 	c.goalID(v.ID)
 	return &c
 }
@@ -184,7 +184,7 @@ func (v versioned) change(ctx context.Context, call *tool.Call, name string, edi
 		return nil, notFound
 	}
 	err = write(ctx, call, projectScope, func(conn *sqlite.Conn) (err error) {
-		if g, err = findGoal(conn, call.SessionID, v.ID); err != nil {
+		if g, err = findGoal(conn, call.Session(), v.ID); err != nil {
 			return err
 		}
 		if g == nil {

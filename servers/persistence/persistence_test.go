@@ -1,6 +1,7 @@
 package persistence
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -234,5 +235,23 @@ func TestTheDatabaseIsNotWrittenThroughATrackedLink(t *testing.T) {
 	}
 	if c.OK("goal_create", `{"title":"x"}`); !paths.Exists(filepath.Join(outside, "project.db")) {
 		t.Error("the user's own link was not followed")
+	}
+}
+
+func TestCodexAndClaudeCodeNeedNoSessionArgument(t *testing.T) {
+	c := tooltest.New(t, Server(), "CLAUDE_CODE_SESSION_ID=0199-aa")
+	inThread := func(thread, name, arguments string) string {
+		return c.Request("tools/call", json.RawMessage(`{"name":"`+name+`","arguments":`+arguments+`,"_meta":{"threadId":"`+thread+`"}}`)).Raw
+	}
+	c.OK("goal_create", `{"title":"of-claude"}`)
+	inThread("0199-bb", "goal_create", `{"title":"of-codex"}`)
+	for i, row := range [][2]string{
+		{c.OK("goal_get", nil).Text, "of-claude"},
+		{inThread("0199-bb", "goal_get", "{}"), "of-codex"},
+		{inThread("0199-cc", "goal_get", `{"session_id":"ses_0199-aa"}`), "of-claude"},
+	} {
+		if !strings.Contains(row[0], row[1]) {
+			t.Errorf("row %d: got %s", i, row[0])
+		}
 	}
 }

@@ -15,7 +15,7 @@ const (
 	maxTTL          = 365 * 24 * 60 * 60
 	maxListItems    = 100
 
-	noSession   = "no session is known. OpenCode supplies it (version 1 through the plugin that `pantheon install` adds); another client passes session_id"
+	noSession   = "no session is known. OpenCode supplies it (version 1 through the plugin that `pantheon install` adds), as do Codex and, on stdio, Claude Code; another client passes session_id"
 	saveExample = `context_save(slug="login", key="phase:2", content='{"goal":{"objective":"Ship the form"},"phase":{"current":2,"total":4}}')`
 )
 

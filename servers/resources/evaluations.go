@@ -81,7 +81,7 @@ func readEvaluation(call *tool.Call, plugin string) (string, error) {
 	all, err := evaluations(call, plugin)
 	i := slices.IndexFunc(all, func(e evaluation) bool { return e.plugin == plugin })
 	if i < 0 {
-		return fmt.Sprintf("No evaluation of %.200q was found; pantheon://eval lists them.", plugin), err
+		return "", cmp.Or(err, fmt.Errorf("No evaluation of %.200q was found; pantheon://eval lists them.", plugin)) //nolint:staticcheck // a sentence, as it was released
 	}
 	e, fence := all[i], "```"
 	for strings.Contains(e.report, fence) {

@@ -31,7 +31,7 @@ func noteRoots(call *tool.Call, kind string) ([]root, error) {
 }
 
 // readDeepwork takes plan and status from one root, so that they are of the same task.
-func readDeepwork(call *tool.Call, slug, file, missing string) (string, error) {
+func readDeepwork(call *tool.Call, slug, file string, missing error) (string, error) {
 	roots, err := noteRoots(call, "deepwork")
 	if err = cmp.Or(err, checkLocal(slug)); err != nil {
 		return "", err
@@ -42,20 +42,25 @@ func readDeepwork(call *tool.Call, slug, file, missing string) (string, error) {
 		}
 		text, err := r.read(path.Join(slug, file))
 		if errors.Is(err, fs.ErrNotExist) {
-			return missing, nil
+			return "", missing
 		}
 		return text, err
 	}
 	tasks := cmp.Or(strings.Join(namesIn(roots, "."), ", "), "none")
-	return fmt.Sprintf("Deepwork task %.200q not found (tasks in .pantheon/deepwork: %s). %s", slug, tasks, missing), nil
+	return "", tool.NoResource(fmt.Sprintf("Deepwork task %.200q not found (tasks in .pantheon/deepwork: %s). %s", slug, tasks, missing))
 }
 
 func readPlan(call *tool.Call, slug string) (string, error) {
-	return readDeepwork(call, slug, "PLAN.md", "It has no PLAN.md yet.")
+	return readDeepwork(call, slug, "PLAN.md", tool.NoResource("It has no PLAN.md yet."))
 }
 
 func readStatus(call *tool.Call, slug string) (string, error) {
-	return readDeepwork(call, slug, "STATUS.md", "It has no STATUS.md yet, so it counts as IN PROGRESS")
+	const unwritten = tool.NoResource("It has no STATUS.md yet, so it counts as IN PROGRESS")
+	text, err := readDeepwork(call, slug, "STATUS.md", unwritten)
+	if errors.Is(err, unwritten) { // the task is there, and this is its status
+		return unwritten.Error(), nil
+	}
+	return text, err
 }
 
 func readMemoryBank(call *tool.Call, name string) (string, error) {
@@ -70,7 +75,7 @@ func readMemoryBank(call *tool.Call, name string) (string, error) {
 	text, err := readFirst(roots, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		held := cmp.Or(strings.Join(namesIn(roots, "."), ", "), "nothing yet")
-		return fmt.Sprintf("%.200q not found in the memory bank (.pantheon/memory-bank), which holds %s.", name, held), nil
+		return "", tool.NoResource(fmt.Sprintf("%.200q not found in the memory bank (.pantheon/memory-bank), which holds %s.", name, held))
 	}
 	return text, err
 }

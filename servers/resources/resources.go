@@ -9,7 +9,7 @@ import (
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 )
 
-// Server declares the resources. What is missing or refused is a successful read that says so.
+// Server declares the resources.
 func Server() tool.Server {
 	resource := func(uri, name, description, variable string, read func(*tool.Call, string) (string, error)) tool.Resource {
 		return tool.Resource{
@@ -17,7 +17,7 @@ func Server() tool.Server {
 			Read: func(_ context.Context, call *tool.Call, values map[string]string) (string, error) {
 				text, err := read(call, values[variable])
 				if err != nil {
-					return err.Error(), nil //nolint:nilerr // clients of the Python server expect a sentence
+					return "", tool.NoResource(err.Error())
 				}
 				return text, nil
 			},

@@ -60,8 +60,8 @@ func (r *request) readBody() *refusal {
 	if limit := r.bodyLimit(cmp.Or(r.message.target, "none")); int64(len(body)) > limit {
 		return tooLarge(limit)
 	}
-	if r.message.method == string(mcp.MethodSubscriptionsListen) {
-		return tooLarge(dispatch.LargeMessage) // it would keep its room for weeks
+	if r.message.method == string(mcp.MethodSubscriptionsListen) || dispatch.IsBatch(r.message.body) {
+		return tooLarge(dispatch.LargeMessage) // the one would keep its room for weeks, and the other need it twice
 	}
 	var err error
 	if r.ctx, r.message.body, err = dispatch.Lighten(r.ctx, r.message.body); err != nil {

@@ -190,7 +190,11 @@ func follow(t *testing.T, env paths.Env, steps []step, c conversation) (answers 
 	for _, s := range steps {
 		if s.arguments == "" {
 			reply := c.request("resources/read", `{"uri":"`+s.target+`"}`)
-			wantAll(t, keep(reply.Get("result.contents"), reply.Get("error.message")), s.want)
+			if s.want == "traversal" { // the same sentence is the content, or in the stateless protocol an error
+				wantAll(t, keep(reply.Get("result.contents.0.text"), reply.Get("error.message")), s.want)
+			} else {
+				wantAll(t, keep(reply.Get("result.contents"), reply.Get("error.message")), s.want)
+			}
 			continue
 		}
 		result := c.request("tools/call", callParams(s.target, strings.ReplaceAll(s.arguments, "$GOAL", goal))).Get("result")

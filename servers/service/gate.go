@@ -33,6 +33,7 @@ func refuse(status int, format string, args ...any) *refusal {
 
 func (s *Service) serveHTTP(w http.ResponseWriter, hr *http.Request) {
 	r := &request{service: s, http: hr, began: time.Now(), reply: newReply(w, 3*s.patience), ctx: hr.Context()}
+	r.reply.revision = hr.Header.Get(mcp.HeaderProtocolVersion)
 	// This also bounds the draining of a body that we refuse unread.
 	_ = r.reply.control.SetReadDeadline(r.began.Add(3 * s.patience))
 	if hr.URL.Path == "/health" && (hr.Method == http.MethodGet || hr.Method == http.MethodHead) && r.checkHost() == nil {
@@ -48,7 +49,11 @@ func (s *Service) serveHTTP(w http.ResponseWriter, hr *http.Request) {
 		}
 	}
 	_ = r.reply.control.SetReadDeadline(time.Time{})
-	r.forward()
+	if dispatch.IsBatch(r.message.body) {
+		r.forwardBatch()
+	} else {
+		r.forward()
+	}
 }
 
 func (s *Service) health(w *reply) {

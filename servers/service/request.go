@@ -110,6 +110,7 @@ type reply struct {
 	http.ResponseWriter
 	control  *http.ResponseController
 	patience time.Duration
+	revision string // of the protocol, where the client names it
 	onHeader func()
 	status   int
 	last     string
@@ -135,7 +136,10 @@ func (w *reply) Write(p []byte) (int, error) {
 	w.WriteHeader(http.StatusOK)
 	_ = w.control.SetWriteDeadline(time.Now().Add(w.patience))
 	w.last = string(p[:min(len(p), audit.Window)])
-	return w.ResponseWriter.Write(p)
+	if _, err := w.ResponseWriter.Write(dispatch.ForRevision(p, w.revision)); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }
 
 func (w *reply) Flush()          { _ = w.control.Flush() }

@@ -51,6 +51,7 @@ func New(e Endpoint) *server.MCPServer {
 func Local(s tool.Server, call *tool.Call) Endpoint {
 	return Endpoint{Title: s.Title, Servers: []tool.Server{s}, NewCall: func(context.Context, tool.Server) *tool.Call {
 		fresh := *call
+		fresh.OtherSession = otherSession(call.Env.Get("CLAUDE_CODE_SESSION_ID"))
 		return &fresh
 	}}
 }

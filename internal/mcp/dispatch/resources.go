@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,9 +53,9 @@ func (e Endpoint) readable(ctx context.Context) map[string]bool {
 
 func (e Endpoint) reader(s tool.Server, r tool.Resource) func(context.Context, mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
 	return func(ctx context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
-		call := e.NewCall(ctx, s)
+		call, modern := e.NewCall(ctx, s), mcp.IsModernProtocol(server.RequestProtocolVersion(ctx))
 		if !call.Caller.MayRead(s, r, call.Options.Toolset) {
-			return nil, server.NewHandlerError(forbidden{request.Params.URI, mcp.IsModernProtocol(server.RequestProtocolVersion(ctx))})
+			return nil, server.NewHandlerError(notFound{"unknown or forbidden resource " + request.Params.URI, request.Params.URI, modern})
 		}
 		values := map[string]string{}
 		for name, value := range request.Params.Arguments {
@@ -63,27 +64,31 @@ func (e Endpoint) reader(s tool.Server, r tool.Resource) func(context.Context, m
 			values[name] = strings.Join(parts, ",")
 		}
 		text, err := r.Read(ctx, call, values)
-		if err != nil {
+		switch none, isNone := errors.AsType[tool.NoResource](err); {
+		case isNone && modern:
+			return nil, server.NewHandlerError(notFound{none.Error(), request.Params.URI, modern})
+		case isNone:
+			text = none.Error()
+		case err != nil:
 			return nil, err
 		}
 		return []mcp.ResourceContents{mcp.TextResourceContents{URI: request.Params.URI, MIMEType: plainText, Text: cmp.Or(text, "(empty)")}}, nil
 	}
 }
 
-// forbidden has the code of a resource that does not exist.
-type forbidden struct {
-	uri    string
-	modern bool
+// notFound is a resource that does not exist, or that the caller may not know of.
+type notFound struct {
+	message, uri string
+	modern       bool
 }
 
-func (f forbidden) Error() string { return "unknown or forbidden resource " + f.uri }
+func (n notFound) Error() string { return n.message }
 
-func (f forbidden) JSONRPCError() mcp.JSONRPCError {
-	code := mcp.RESOURCE_NOT_FOUND
-	if f.modern {
-		code = mcp.INVALID_PARAMS
+func (n notFound) JSONRPCError() mcp.JSONRPCError {
+	if n.modern {
+		return mcp.NewJSONRPCError(mcp.RequestId{}, mcp.INVALID_PARAMS, n.message, map[string]string{"uri": n.uri})
 	}
-	return mcp.NewJSONRPCError(mcp.RequestId{}, code, f.Error(), nil)
+	return mcp.NewJSONRPCError(mcp.RequestId{}, mcp.RESOURCE_NOT_FOUND, n.message, nil)
 }
 
 // escaped percent-encodes what models leave raw, such as spaces and accents, which no template would match.

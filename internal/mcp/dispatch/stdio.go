@@ -2,11 +2,13 @@ package dispatch
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -30,34 +32,58 @@ type Stdio struct {
 
 	mu       sync.Mutex
 	writeErr error
+	revision atomic.Value // a string, once the client has named one
 }
 
 // Serve answers with a protocol server until input ends or ctx is done.
 func (s *Stdio) Serve(ctx context.Context, protocol *server.MCPServer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	session := &stdioSession{make(chan mcp.JSONRPCNotification, mostInFlight)}
+	session := &stdioSession{notifications: make(chan mcp.JSONRPCNotification, mostInFlight), flushes: make(chan chan struct{})}
 	if err := protocol.RegisterSession(ctx, session); err != nil {
 		return err
 	}
-	go func() {
-		for {
-			select {
-			case notification := <-session.notifications:
-				s.Send(notification)
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return s.Each(protocol.WithContext(ctx, session), func(ctx context.Context, message []byte) {
-		ctx, light, err := Lighten(ctx, message)
+	go session.relay(ctx, s.Send)
+	answer := func(request context.Context, message []byte) any {
+		request, light, err := Lighten(request, message)
 		if err != nil {
-			s.Send(ErrorResponse(IDOf(message), mcp.INVALID_REQUEST, err.Error()))
-		} else if response := protocol.HandleMessage(ctx, light); response != nil {
+			return ErrorResponse(IDOf(message), mcp.INVALID_REQUEST, err.Error())
+		}
+		response := protocol.HandleMessage(request, light)
+		if bytes.Contains(light, []byte("progressToken")) || bytes.Contains(light, []byte(mcp.MethodSubscriptionsListen)) {
+			session.flush(ctx)
+		}
+		return response
+	}
+	return s.Each(protocol.WithContext(ctx, session), func(ctx context.Context, message []byte) {
+		if IsBatch(message) {
+			s.answerBatch(ctx, message, answer)
+		} else if response := answer(ctx, message); response != nil {
 			s.Send(response)
 		}
 	})
+}
+
+func (s *Stdio) answerBatch(ctx context.Context, batch []byte, answer func(context.Context, []byte) any) {
+	members, err := SplitBatch(batch, s.spoken())
+	if err != nil {
+		s.Send(ErrorResponse(nil, mcp.INVALID_REQUEST, err.Error()))
+		return
+	}
+	var responses []any
+	for _, member := range members {
+		if response := answer(ctx, member); response != nil {
+			responses = append(responses, response)
+		}
+	}
+	if len(responses) > 0 {
+		s.Send(responses)
+	}
+}
+
+func (s *Stdio) spoken() string {
+	revision, _ := s.revision.Load().(string)
+	return revision
 }
 
 // Each calls handle for every message until input ends or ctx is done. Requests
@@ -109,7 +135,7 @@ func (s *Stdio) Send(message any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil {
-		_, err = s.Out.Write(append(encoded, '\n'))
+		_, err = s.Out.Write(append(ForRevision(encoded, s.spoken()), '\n'))
 	}
 	if s.writeErr == nil {
 		s.writeErr = err
@@ -139,7 +165,36 @@ func ErrorResponse(id json.RawMessage, code int, message string) json.RawMessage
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, text)
 }
 
-type stdioSession struct{ notifications chan mcp.JSONRPCNotification }
+type stdioSession struct {
+	notifications chan mcp.JSONRPCNotification
+	flushes       chan chan struct{}
+}
+
+func (s *stdioSession) relay(ctx context.Context, send func(any)) {
+	for {
+		select {
+		case notification := <-s.notifications:
+			send(notification)
+		case sent := <-s.flushes:
+			for range len(s.notifications) {
+				send(<-s.notifications)
+			}
+			close(sent)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// flush keeps a result behind the notifications of its request.
+func (s *stdioSession) flush(ctx context.Context) {
+	sent := make(chan struct{})
+	select {
+	case s.flushes <- sent:
+		<-sent
+	case <-ctx.Done():
+	}
+}
 
 func (*stdioSession) SessionID() string { return "stdio" }
 func (*stdioSession) Initialize()       {}

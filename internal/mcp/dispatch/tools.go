@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,6 +19,8 @@ import (
 
 // SessionMetaKey is where OpenCode 2 names the session in a request's _meta.
 const SessionMetaKey = "ai.opencode/sessionID"
+
+const codexThreadKey = "threadId"
 
 // calledName carries a tool's name past the library's look-up.
 type calledName string
@@ -69,7 +72,8 @@ func (e Endpoint) call(ctx context.Context, name string, params mcp.CallToolPara
 	var names []string
 	for t, call := range e.offered(ctx) {
 		if t.Name == name {
-			call.SessionID = sessionID(params)
+			call.SessionID = cmp.Or(metaText(params, SessionMetaKey), gjson.GetBytes(params.RawArguments, "session_id").Str)
+			call.OtherSession = cmp.Or(otherSession(metaText(params, codexThreadKey)), call.OtherSession)
 			call.OnProgress = progress(ctx, params.Meta)
 			return t.Run(ctx, call, params.RawArguments)
 		}
@@ -82,13 +86,18 @@ func (e Endpoint) call(ctx context.Context, name string, params mcp.CallToolPara
 	return tool.Failure(fmt.Sprintf("unknown or forbidden tool %.80q%s\n%s", name, suggest.Hint(name, names), instead)).AsRefusal()
 }
 
-func sessionID(params mcp.CallToolParams) string {
+func metaText(params mcp.CallToolParams, key string) (text string) {
 	if params.Meta != nil {
-		if id, _ := params.Meta.AdditionalFields[SessionMetaKey].(string); id != "" {
-			return id
-		}
+		text, _ = params.Meta.AdditionalFields[key].(string)
 	}
-	return gjson.GetBytes(params.RawArguments, "session_id").Str
+	return text
+}
+
+func otherSession(id string) string {
+	if id == "" {
+		return ""
+	}
+	return "ses_" + id
 }
 
 func progress(ctx context.Context, meta *mcp.Meta) func(done, total float64, message string) {

@@ -62,6 +62,9 @@ func (w *workers) nextRequest(ctx context.Context) (r *request, err error) {
 		var l line
 		l, err = readLine(w.in, w.stdio.Limit)
 		method, id := mcp.MCPMethod(gjson.GetBytes(l.message, "method").Str), gjson.GetBytes(l.message, "id")
+		if method == mcp.MethodInitialize || w.stdio.spoken() == "" {
+			w.stdio.revision.Store(revisionOf(l.message))
+		}
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
@@ -69,6 +72,8 @@ func (w *workers) nextRequest(ctx context.Context) (r *request, err error) {
 			w.stdio.Send(ErrorResponse(l.id, mcp.INVALID_REQUEST,
 				fmt.Sprintf("the request is larger than the limit of %s; send less in one call", phrase.Size(int64(w.stdio.Limit)))))
 		case len(l.message) == 0:
+		case IsBatch(l.message):
+			r = w.queue.add(l.message, "", &w.queue.calls)
 		case method == mcp.MethodInitialize || !id.Exists():
 			w.handle(ctx, l.message)
 			if method == mcp.MethodNotificationCancelled {

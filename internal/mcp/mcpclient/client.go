@@ -11,6 +11,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/pantheon/pantheon/internal/sys/version"
 	"github.com/pantheon/pantheon/internal/text/redact"
@@ -24,6 +25,8 @@ const (
 
 // ErrNeedsLogin is a remote server that answered 401.
 var ErrNeedsLogin = errors.New("the server wants a login or a valid token (401)")
+
+var errRefused = errors.New("the server refused")
 
 // Error is a server that could not be reached, or did not answer.
 type Error struct {
@@ -48,6 +51,8 @@ type Client struct {
 	Name, Version string
 	// OldSSE says that a remote server speaks only HTTP+SSE, which OpenCode 2 does not.
 	OldSSE bool
+	// Stateless says that it speaks only 2026-07-28, which OpenCode 1 does not, and OpenCode 2 only with `protocol: "auto"`.
+	Stateless bool
 
 	hasTools bool
 	limit    time.Duration
@@ -120,6 +125,10 @@ func (c *Client) shakeHands(ctx context.Context) error {
 	params := fmt.Sprintf(`{"protocolVersion":%q,"capabilities":{"roots":{}},"clientInfo":{"name":"pantheon","version":%q}}`,
 		protocolVersion, version.Number())
 	if err := c.request(ctx, "initialize", json.RawMessage(params), &hello); err != nil {
+		refused := errors.Is(err, errRefused) || errors.Is(err, transport.ErrLegacySSEServer)
+		if refused && !c.OldSSE && c.discover(ctx) {
+			return nil
+		}
 		return err
 	}
 	c.Name, c.Version, c.hasTools = hello.ServerInfo.Name, hello.ServerInfo.Version, hello.Capabilities.Tools != nil
@@ -136,14 +145,21 @@ func (c *Client) shakeHands(ctx context.Context) error {
 func (c *Client) request(ctx context.Context, method string, params, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, c.limit)
 	defer cancel()
-	response, err := c.wire.SendRequest(ctx, transport.JSONRPCRequest{
-		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(c.lastID.Add(1)), Method: method, Params: params,
-	})
+	request := transport.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(c.lastID.Add(1)), Method: method, Params: params}
+	if c.Stateless {
+		if err := c.introduce(ctx, &request); err != nil {
+			return &Error{Err: err}
+		}
+	}
+	response, err := c.wire.SendRequest(ctx, request)
 	if err != nil {
 		return c.failure(err)
 	}
 	if response.Error != nil {
-		return &Error{Err: fmt.Errorf("the server refused %s: %s", method, response.Error.Message)}
+		return &Error{Err: fmt.Errorf("%w %s: %s", errRefused, method, response.Error.Message)}
+	}
+	if gjson.GetBytes(response.Result, "resultType").Str == string(mcp.ResultTypeInputRequired) {
+		return &Error{Err: fmt.Errorf("the server asks a question before it answers %s, which only a host can do", method)}
 	}
 	if err := json.Unmarshal(response.Result, result); err != nil {
 		return c.failure(fmt.Errorf("the answer to %s is not MCP: %w", method, err))
@@ -192,20 +208,21 @@ type Tool struct {
 func (c *Client) Tools(ctx context.Context) ([]Tool, error) {
 	tools := []Tool{}
 	var next struct {
-		Cursor string `json:"cursor,omitempty"`
+		Cursor *string `json:"cursor,omitempty"`
 	}
 	for pages := 0; c.hasTools; pages++ {
 		var page struct {
 			Tools      []Tool
-			NextCursor string
+			NextCursor *string
 		}
 		if err := c.request(ctx, "tools/list", next, &page); err != nil {
 			return nil, err
 		}
-		if tools, next.Cursor = append(tools, page.Tools...), page.NextCursor; max(pages, len(tools)) > maxTools {
+		if tools = append(tools, page.Tools...); max(pages, len(tools)) > maxTools {
 			return nil, &Error{Err: fmt.Errorf("the server lists more than %d tools or pages", maxTools)}
 		}
-		if next.Cursor == "" {
+		// An empty cursor ends the list for both hosts, but is a cursor like any other in 2026-07-28.
+		if next.Cursor = page.NextCursor; next.Cursor == nil || *next.Cursor == "" && !c.Stateless {
 			break
 		}
 	}

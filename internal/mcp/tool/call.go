@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 
@@ -56,7 +57,9 @@ type Call struct {
 	Options   Options
 	Caller    Caller
 	SessionID string // the host's, from _meta or else the session_id argument; unchecked, may be ""
-	Store     *Store
+	// OtherSession is the conversation of Codex or Claude Code, spelt like one of OpenCode's, or "".
+	OtherSession string
+	Store        *Store
 	// OnProgress is nil unless the client asked for progress.
 	OnProgress func(done, total float64, message string)
 }
@@ -65,6 +68,9 @@ type Call struct {
 func LocalCall(env paths.Env, options Options, store *Store) *Call {
 	return &Call{Files: localFiles{env}, Env: env, Options: options, Caller: Owner(), Store: store}
 }
+
+// Session is the conversation on any host. Only SessionID may be shown to OpenCode's gateway.
+func (c *Call) Session() string { return cmp.Or(c.SessionID, c.OtherSession) }
 
 // Progress tells the client how far the work is. done must rise; total is 0 when unknown.
 func (c *Call) Progress(done, total float64, message string) {

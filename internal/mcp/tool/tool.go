@@ -136,5 +136,11 @@ type Resource struct {
 	Read func(ctx context.Context, call *Call, values map[string]string) (string, error)
 }
 
+// NoResource is the error of a Read that finds nothing that it may show. Before 2026-07-28
+// its text is sent as the content, as the Python servers did; that revision wants an error.
+type NoResource string
+
+func (n NoResource) Error() string { return string(n) }
+
 // Reads are the hints of a tool that only looks at local data.
 func Reads() Hints { return Hints{ReadOnly: true, Idempotent: true} }

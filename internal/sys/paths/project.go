@@ -31,6 +31,10 @@ func (e Env) Project() string {
 	if dir, ok := e.FindProject(); ok {
 		return dir
 	}
+	// Last, since every program that Claude Code starts inherits it, in whatever project.
+	if dir := e.Get("CLAUDE_PROJECT_DIR"); dir != "" {
+		return e.Abs(dir)
+	}
 	return e.Dir
 }
 
