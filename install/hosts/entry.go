@@ -19,7 +19,7 @@ import (
 type Server struct {
 	Name string
 	opencode.Definition
-	// passed are variables that Codex, which starts a server with few of the user's, must hand on.
+	// passed are variables that a host must hand on: Codex keeps back most, and Gemini CLI those with KEY in their name.
 	passed []string
 }
 
@@ -40,6 +40,9 @@ func (h Host) Own(scope install.Scope, program string, options Options) (own []S
 		if server.Name == "vision" {
 			entry.passed = append(entry.passed, "OPENCODE_API_KEY", "PANTHEON_OPENCODE_API_KEY",
 				"PANTHEON_VISION_API_KEY", "PANTHEON_VISION_BASE_URL", "PANTHEON_VISION_MODEL", "PANTHEON_VISION_TIMEOUT")
+		}
+		if server.Name == "code-mode" {
+			entry.passed = append(entry.passed, "EVAL_JUDGE_MODEL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
 		}
 		if entry.Command = options.command(server, launch.New(program, server.Name)); h.knowsWorkspace(scope) {
 			entry.Environment = map[string]string{"PANTHEON_PROJECT": "${workspaceFolder}"}
@@ -105,7 +108,7 @@ func (h Host) entry(server Server) (*jsonc.Node, error) {
 		opencode.SetText(entry, "command", server.Command[0])
 		entry.Set("args", jsonc.NewStrings(server.Command[1:]...))
 		opencode.SetText(entry, "cwd", server.Cwd)
-		opencode.SetTexts(entry, "env", server.Environment)
+		opencode.SetTexts(entry, "env", h.environment(server))
 		if h.Name == codex && len(server.passed) > 0 {
 			entry.Set("env_vars", jsonc.NewStrings(server.passed...))
 		}
@@ -117,6 +120,17 @@ func (h Host) entry(server Server) (*jsonc.Node, error) {
 		opencode.SetTexts(entry, "headers", server.Headers)
 	}
 	return entry, h.respell(entry)
+}
+
+func (h Host) environment(server Server) map[string]string {
+	variables := map[string]string{}
+	for _, name := range server.passed {
+		if h.Name == gemini && strings.Contains(name, "KEY") {
+			variables[name] = "{env:" + name + "}"
+		}
+	}
+	maps.Copy(variables, server.Environment)
+	return variables
 }
 
 // setCodexHeaders uses the keys that name a variable, since Codex fills in none within a text.

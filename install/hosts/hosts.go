@@ -3,6 +3,7 @@
 package hosts
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"runtime"
@@ -16,7 +17,7 @@ import (
 // OpenCode has a fragment like the others, but package install writes its file.
 const OpenCode = "opencode"
 
-const codex = "codex"
+const claudeCode, codex, gemini = "claude-code", "codex", "gemini"
 
 // Host is a program that starts MCP servers.
 type Host struct {
@@ -42,13 +43,15 @@ func All() []Host {
 	return []Host{
 		{Name: "antigravity", Title: "Antigravity", project: ".agents/mcp_config.json", global: ".gemini/config/mcp_config.json",
 			shelf: common, urlKey: "serverUrl", editor: true},
-		{Name: "claude-code", Title: "Claude Code", project: ".mcp.json", global: ".claude.json", moved: "CLAUDE_CONFIG_DIR",
+		{Name: claudeCode, Title: "Claude Code", project: ".mcp.json", global: ".claude.json", moved: "CLAUDE_CONFIG_DIR",
 			shelf: common, typed: true, urlKey: "url", variable: "${%s}", trust: "asks you to approve a project's servers once"},
 		{Name: codex, Title: "Codex", project: ".codex/config.toml", global: ".codex/config.toml", moved: "CODEX_HOME", movedFrom: ".codex",
 			shelf: "mcp_servers", urlKey: "url", trust: "reads a project's file only once you trust the project"},
+		{Name: "copilot", Title: "Copilot CLI", global: ".copilot/mcp-config.json", shelf: common, typed: true, urlKey: "url"},
 		{Name: "cursor", Title: "Cursor", project: ".cursor/mcp.json", global: ".cursor/mcp.json",
 			shelf: common, urlKey: "url", variable: "${env:%s}", editor: true},
-		{Name: "gemini", Title: "Gemini CLI", project: ".gemini/settings.json", global: ".gemini/settings.json", moved: "GEMINI_CLI_HOME",
+		devin(runtime.GOOS),
+		{Name: gemini, Title: "Gemini CLI", project: ".gemini/settings.json", global: ".gemini/settings.json", moved: "GEMINI_CLI_HOME",
 			shelf: common, urlKey: "httpUrl", variable: "${%s}", trust: "starts servers only in a folder that you trust"},
 		{Name: OpenCode, Title: "OpenCode", project: "opencode.json", global: ".config/opencode/opencode.json", moved: "XDG_CONFIG_HOME", movedFrom: ".config",
 			shelf: "mcp"},
@@ -56,6 +59,16 @@ func All() []Host {
 		{Name: "windsurf", Title: "Windsurf", global: ".codeium/windsurf/mcp_config.json",
 			shelf: common, urlKey: "serverUrl", variable: "${env:%s}", editor: true},
 	}
+}
+
+// devin is Windsurf's successor.
+func devin(system string) Host {
+	h := Host{Name: "devin", Title: "Devin Desktop", movedFrom: ".config", shelf: "mcpServers", urlKey: "url", variable: "${env:%s}", editor: true}
+	if system == "windows" {
+		h.moved, h.movedFrom = "APPDATA", "AppData/Roaming"
+	}
+	h.global = h.movedFrom + "/devin/mcp_config.json"
+	return h
 }
 
 func vscode(system string) Host {
@@ -103,6 +116,10 @@ func (h Host) File(scope install.Scope) (string, error) {
 }
 
 func (h Host) globalFile(env paths.Env) (string, error) {
+	// Where the file of its first versions is still there, Claude Code reads no other.
+	if old := filepath.Join(env.Abs(cmp.Or(env.Get(h.moved), "~/.claude")), ".config.json"); h.Name == claudeCode && paths.Exists(old) {
+		return old, nil
+	}
 	if dir := env.Get(h.moved); h.moved != "" && dir != "" {
 		return filepath.Join(env.Abs(dir), filepath.FromSlash(strings.TrimPrefix(h.global, h.movedFrom))), nil
 	}

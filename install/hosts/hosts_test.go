@@ -3,14 +3,17 @@ package hosts_test
 import (
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/hosts"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/hostrun/hosttest"
+	"github.com/pantheon/pantheon/internal/store/servicestate"
 )
 
 func remote(t *testing.T, name, header string) (string, error) {
@@ -76,4 +79,52 @@ func TestCodexListsOurEntriesAfterRewritingItsOwnFile(t *testing.T) {
 	if names := codex("mcp", "list", "--json").Get("#.name").Raw; names != `["theirs"]` {
 		t.Errorf("after uninstall: %s", names)
 	}
+}
+
+func TestGeminiIsToldToPassTheKeysOn(t *testing.T) {
+	host, _ := hosts.Find("gemini")
+	text, err := host.Fragment(host.Own(install.Scope{Global: true}, "pantheon", hosts.Options{}))
+	for server, key := range map[string]string{"vision": "PANTHEON_VISION_API_KEY", "code-mode": "OPENAI_API_KEY"} {
+		if gjson.Get(text, "mcpServers.pantheon-"+server+".env."+key).Str != "${"+key+"}" || strings.Contains(text, "XDG") {
+			t.Errorf("%s: got %s, %v", server, text, err)
+		}
+	}
+}
+
+func TestTheGlobalFileIsTheOneThatTheHostReads(t *testing.T) {
+	env := hosttest.Scratch(t)
+	want := func(name, file string) {
+		t.Helper()
+		host, _ := hosts.Find(name)
+		if got, err := host.File(install.Scope{Env: env, Global: true}); got != env.Abs(file) {
+			t.Errorf("%s: got %s, %v", name, got, err)
+		}
+	}
+	want("copilot", "~/.copilot/mcp-config.json")
+	if runtime.GOOS != "windows" {
+		want("devin", "~/.config/devin/mcp_config.json")
+	}
+	want("claude-code", "~/.claude.json")
+	hosttest.Write(t, env, "~/.claude/.config.json", "{}")
+	want("claude-code", "~/.claude/.config.json")
+	env = env.With("CLAUDE_CONFIG_DIR=" + env.Abs("~/moved"))
+	want("claude-code", "~/moved/.claude.json")
+}
+
+func TestAProjectsHTTPEntriesNameTheProject(t *testing.T) {
+	env := hosttest.Scratch(t)
+	host, _ := hosts.Find("claude-code")
+	want := func(scope install.Scope, header, advised string) {
+		t.Helper()
+		entries, advice, err := host.ViaService(scope, hosts.ServiceOptions{})
+		if err != nil || entries[0].Headers[servicestate.RootHeader] != header || !strings.Contains(advice, advised) {
+			t.Errorf("got %v, %q, %v", entries, advice, err)
+		}
+	}
+	want(install.Scope{Env: env, Global: true}, "", "--project or --root")
+	want(install.Scope{Env: env, Root: env.Dir}, "", "No root holds")
+	hosttest.Run(t, env, "service", "root", "add", "shop", env.Dir)
+	want(install.Scope{Env: env, Root: env.Dir}, "shop", "")
+	hosttest.Write(t, env, "web/a", "")
+	want(install.Scope{Env: env, Root: env.Abs("web")}, "shop:web", "")
 }

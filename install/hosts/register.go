@@ -160,7 +160,7 @@ func (e *edit) advise(program string) {
 // reportUnread finds Python entries where the original's manual put them, and Claude Code never looks.
 func (e *edit) reportUnread() {
 	home, err := e.Scope.Env.Home()
-	if e.host.Name != "claude-code" || err != nil {
+	if e.host.Name != claudeCode || err != nil {
 		return
 	}
 	settings := filepath.Join(home, ".claude", "settings.json")

@@ -39,16 +39,12 @@ func (h Host) ViaService(scope install.Scope, options ServiceOptions) (entries [
 		return nil, "", err
 	}
 	headers := map[string]string{}
-	if options.Root != "" {
-		access, err := state.Access()
-		if err == nil {
-			name, _, _ := strings.Cut(options.Root, ":")
-			_, err = access.Roots.Named(name)
-		}
-		if err != nil {
-			return nil, "", err
-		}
-		headers[servicestate.RootHeader] = options.Root
+	root, rootAdvice, err := h.root(scope, state, options.Root)
+	if err != nil {
+		return nil, "", err
+	}
+	if root != "" {
+		headers[servicestate.RootHeader] = root
 	}
 	bearer, advice, err := h.bearer(scope, state, address.TokensOnly, options.IncludeCredential)
 	headers["Authorization"] = "Bearer " + bearer
@@ -57,7 +53,30 @@ func (h Host) ViaService(scope install.Scope, options ServiceOptions) (entries [
 			URL: clientURL(address) + "/mcp/" + server.Name, Headers: headers, NoOAuth: true,
 		}})
 	}
-	return entries, advice, err
+	return entries, advice + rootAdvice, err
+}
+
+// root names the project for a host that may not: in protocol 2026-07-28 the service cannot ask for it.
+func (h Host) root(scope install.Scope, state servicestate.Folder, named string) (root, advice string, err error) {
+	if named == "" && h.Name == OpenCode {
+		return "", "", nil
+	}
+	if named == "" && scope.Global {
+		return "", " " + h.Title + " may not tell the service which project it has open. For the tools that need one, add --project or --root NAME.", nil
+	}
+	access, err := state.Access()
+	if err != nil {
+		return "", "", err
+	}
+	if named != "" {
+		name, _, _ := strings.Cut(named, ":")
+		_, err = access.Roots.Named(name)
+		return named, "", err
+	}
+	if project, approved := access.Roots.Confine(scope.Root); approved {
+		return strings.TrimSuffix(access.Roots.Display(project), ":."), "", nil
+	}
+	return "", " No root holds this project, so the tools that need one will fail. Run `pantheon service root add`, and then this again.", nil
 }
 
 func (h Host) bearer(scope install.Scope, state servicestate.Folder, tokensOnly, include bool) (bearer, advice string, err error) {

@@ -11,7 +11,7 @@ import (
 )
 
 func hostFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "host", Usage: "register the servers with `HOST` (repeatable): codex, claude-code, gemini, antigravity, cursor, vscode, windsurf or opencode"}
+	return &cli.StringSliceFlag{Name: "host", Usage: "register the servers with `HOST` (repeatable): codex, claude-code, gemini, antigravity, cursor, vscode, copilot, devin, windsurf or opencode"}
 }
 
 func servedAgentFlag() cli.Flag {

@@ -18,7 +18,7 @@ func (a *app) mcpConfigCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "config",
 		Usage:       "print the five servers' entries in a host's own format",
-		ArgsUsage:   "opencode|codex|claude-code|gemini|antigravity|cursor|vscode|windsurf",
+		ArgsUsage:   "opencode|codex|claude-code|gemini|antigravity|cursor|vscode|copilot|devin|windsurf",
 		Description: examples("pantheon mcp config codex", "pantheon mcp config cursor --project --agent hermes", "pantheon mcp config claude-code --transport http"),
 		Flags: slices.Concat(scopeFlags(), []cli.Flag{
 			servedAgentFlag(),
