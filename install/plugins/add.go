@@ -5,13 +5,12 @@ package plugins
 
 import (
 	"cmp"
-	"errors"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/foreign"
 	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/mcp/bridge"
 	"github.com/pantheon/pantheon/internal/opencode"
@@ -33,11 +32,11 @@ func Add(plan *install.Plan, server Server, access []install.Access, invoked str
 		return nil, err
 	}
 	if server.URL != "" {
-		if err := checkURL(server.URL); err != nil {
+		if err := foreign.CheckURL(server.URL); err != nil {
 			return nil, err
 		}
 	}
-	server.Definition = mapTexts(server.Definition, func(name, text string) string { return keepSecretOut(w, name, text) })
+	server.Definition = foreign.MapTexts(server.Definition, func(name, text string) string { return keepSecretOut(w, name, text) })
 	definition, err := server.forHosts(w, invoked)
 	if err != nil {
 		return nil, err
@@ -76,15 +75,6 @@ func pluginOf(lock *install.Lock, server string) string {
 	return ""
 }
 
-func checkURL(address string) error {
-	scheme, rest, _ := strings.Cut(strings.ToLower(address), "://")
-	known := slices.Contains([]string{"http", "https", "ws", "wss"}, scheme) && rest != "" && !strings.ContainsAny(rest, " \t\r\n")
-	if !known && !strings.HasPrefix(address, "{env:") && !strings.HasPrefix(address, "${") {
-		return errors.New("the URL must start with https://, http://, wss:// or ws://, and hold no blank")
-	}
-	return nil
-}
-
 // forHosts puts the bridge before a transport that one of the hosts lacks.
 func (s Server) forHosts(w *install.Workspace, invoked string) (opencode.Definition, error) {
 	if !s.Bridged && !isWebSocket(s.URL) {
@@ -102,30 +92,10 @@ func isWebSocket(address string) bool {
 // address is the command or URL, for people.
 func (s Server) address() string { return cmp.Or(redact.Config(s.URL), maskedCommand(s.Command)) }
 
-// mapTexts passes every value through edit, with the name of its variable, header or flag.
-func mapTexts(d opencode.Definition, edit func(name, text string) string) opencode.Definition {
-	each := func(texts map[string]string) map[string]string {
-		edited := map[string]string{}
-		for _, name := range slices.Sorted(maps.Keys(texts)) {
-			edited[name] = edit(name, texts[name])
-		}
-		return edited
-	}
-	flag, command := "", slices.Clone(d.Command)
-	for i, word := range d.Command {
-		if command[i], flag = edit(flag, word), ""; strings.HasPrefix(word, "--") && !strings.Contains(word, "=") {
-			flag = word
-		}
-	}
-	d.Command, d.Cwd, d.URL = command, edit("", d.Cwd), edit("", d.URL)
-	d.Environment, d.Headers = each(d.Environment), each(d.Headers)
-	return d
-}
-
 // variablesOf are the environment variables that a definition takes from the host.
 func variablesOf(d opencode.Definition) []string {
 	names := []string{}
-	mapTexts(d, func(_, text string) string {
+	foreign.MapTexts(d, func(_, text string) string {
 		for _, match := range opencode.Placeholders().FindAllStringSubmatch(text, -1) {
 			if match[1] == "env" && !slices.Contains(names, match[2]) {
 				names = append(names, match[2])

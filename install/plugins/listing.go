@@ -9,11 +9,11 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/foreign"
 	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/mcp/mcpclient"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/sys/paths"
-	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/permissions"
 	"github.com/pantheon/pantheon/servers"
@@ -99,34 +99,23 @@ func owner(plugin string) string { return "plugin " + plugin }
 
 func configured(env paths.Env, table opencode.Table, server opencode.Server, source string) Configured {
 	place, fields := server.Sources[len(server.Sources)-1], server.Value
-	d := opencode.Definition{Cwd: fields.Get("cwd").Text(), Environment: textsOf(fields.Get("environment")), Command: server.Command()}
+	d := opencode.Definition{Cwd: fields.Get("cwd").Text(), Environment: foreign.Texts(fields.Get("environment")), Command: server.Command()}
 	kind := fields.Get("type").Text()
 	if kind == "remote" {
-		d = opencode.Definition{URL: fields.Get("url").Text(), Headers: textsOf(fields.Get("headers"))}
+		d = opencode.Definition{URL: fields.Get("url").Text(), Headers: foreign.Texts(fields.Get("headers"))}
 	} else if command, _ := launch.Parse(d.Command); command.Server == "bridge" && len(command.Arguments) == 1 {
 		if kind = "sse"; isWebSocket(command.Arguments[0]) {
 			kind = "websocket"
 		}
 	}
 	address := Server{Definition: d}.address()
-	d = mapTexts(d, masked)
+	d = foreign.MapTexts(d, masked)
 	return Configured{
 		Name: server.Key(), Type: kind, Address: address, Command: d.Command, Cwd: d.Cwd, URL: d.URL, Environment: d.Environment, Headers: d.Headers,
 		Source: source, File: place.File, Line: place.Line, Enabled: server.Enabled, table: table,
 		target: func() mcpclient.Target { return mcpclient.FromEntry(server.Entry, env, filepath.Dir(place.File)) },
 		mask:   func(text string) string { return opencode.Masked(text, fields, env, filepath.Dir(place.File)) },
 	}
-}
-
-// textsOf also spells out numbers and booleans.
-func textsOf(object *jsonc.Node) map[string]string {
-	texts := map[string]string{}
-	for _, member := range object.Members() {
-		if texts[member.Key()] = member.Value.JSON(); member.Value.Kind() == jsonc.String {
-			texts[member.Key()] = member.Value.Text()
-		}
-	}
-	return texts
 }
 
 // FindServer also knows Pantheon's own servers by their short names.

@@ -32,6 +32,8 @@ type plugin struct {
 	sharesRoot bool
 	// dropped maps each frontmatter key that is not translated to the prompts that have it.
 	dropped map[string][]string
+	// doubtful are the prompts, each with its placeholders, that OpenCode may fill in otherwise.
+	doubtful []string
 	// wordDigest is set for a plugin that lies in the project.
 	wordDigest string
 }

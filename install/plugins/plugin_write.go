@@ -230,6 +230,10 @@ func (p *plugin) advise(old install.PluginRecord) {
 		}
 	}
 	reportAsk(p.w, fresh...)
+	if len(p.doubtful) > 0 {
+		p.w.Report(finding.ArgumentsDiffer.Newf("run as a command, OpenCode takes $1 for the first argument, where Claude Code takes it for the second, "+
+			"and deletes a number that has no argument; that may change %s", strings.Join(p.doubtful, ", ")))
+	}
 	for _, key := range slices.Sorted(maps.Keys(p.dropped)) {
 		meaning := ""
 		if key == "allowed-tools" {

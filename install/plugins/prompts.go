@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/foreign"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/frontmatter"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
@@ -24,6 +26,11 @@ type prompt struct {
 	from       string
 	files      []install.File
 	limits     permissions.Rules // an agent's
+
+	file string // in the plugin
+	// wasKind and was are what it is in Claude Code, where its name follows "PLUGIN:".
+	wasKind, was string
+	doc          *frontmatter.Document // nil for one that is left out
 }
 
 // prompts translates the plugin's skills, commands and agents.
@@ -38,11 +45,18 @@ func (p *plugin) prompts() (all []prompt, err error) {
 			return nil, finding.TooLarge.Atf(p.label, 0, "has %d agents; the limit is %d", len(names), maxAgents)
 		}
 		for _, name := range names {
-			translated, err := p.prompt(kind, name)
+			t, err := p.prompt(kind, name)
 			if err != nil {
 				return nil, err
 			}
-			all = append(all, translated...)
+			all = append(all, t)
+		}
+	}
+	references := p.referencesTo(all)
+	all = slices.DeleteFunc(all, func(t prompt) bool { return t.doc == nil })
+	for i := range all {
+		if err := p.translate(&all[i], references); err != nil {
+			return nil, err
 		}
 	}
 	return all, nil
@@ -52,7 +66,7 @@ func (p *plugin) markdownIn(kind string, places []string) (names []string) {
 	for _, place := range places {
 		if kind != "skills" {
 			names = append(names, slices.DeleteFunc(p.filesBelow(place), func(name string) bool {
-				return !strings.EqualFold(path.Ext(name), ".md") || strings.EqualFold(path.Base(name), "README.md") || path.Base(name)[0] == '.'
+				return !isMarkdown(name) || strings.EqualFold(path.Base(name), "README.md") || path.Base(name)[0] == '.'
 			})...)
 			continue
 		}
@@ -90,7 +104,7 @@ func (p *plugin) filesBelow(place string) (names []string) {
 // scoped puts the plugin's name first, as Claude Code does with a colon.
 func (p *plugin) scoped(name string) string {
 	words := func(text string) string {
-		return strings.Join(strings.FieldsFunc(strings.ToLower(plainWord(text)), func(r rune) bool { return strings.ContainsRune("._-", r) }), "-")
+		return strings.Join(strings.FieldsFunc(strings.ToLower(foreign.PlainWord(text)), func(r rune) bool { return strings.ContainsRune("._-", r) }), "-")
 	}
 	if prefix, own := words(p.name), words(name); own != prefix && !strings.HasPrefix(own, prefix+"-") {
 		return strings.TrimSuffix(prefix+"-"+own, "-")
@@ -98,84 +112,103 @@ func (p *plugin) scoped(name string) string {
 	return words(name)
 }
 
-// prompt gives nothing for a file that it reports instead.
-func (p *plugin) prompt(kind, file string) ([]prompt, error) {
+// prompt reads and names one. It reports one that must be left out.
+func (p *plugin) prompt(kind, file string) (prompt, error) {
+	t := prompt{wasKind: strings.TrimSuffix(kind, "s"), was: strings.TrimSuffix(path.Base(file), path.Ext(file)), file: file, from: p.place(file)}
+	if kind == "skills" {
+		t.was = strings.TrimPrefix(path.Base(path.Dir(file)), ".")
+	} else if below, nested := strings.CutPrefix(file, "commands/"); nested {
+		t.was = strings.ReplaceAll(strings.TrimSuffix(below, path.Ext(file)), "/", ":")
+	}
 	data, err := p.read(file)
 	if err != nil {
-		return nil, err
+		return t, err
 	}
 	doc, err := frontmatter.Parse(data)
 	if err != nil {
-		p.w.Report(finding.PromptSkipped.Atf(p.place(file), 0, "is left out, since its limits cannot be read: %v", err))
-		return nil, nil
-	}
-	fields, own := doc.Fields, strings.TrimSuffix(path.Base(file), path.Ext(file))
-	if kind == "agents" && fields.Len() == 0 {
-		p.w.Report(finding.PromptSkipped.At(p.place(file), 0, "is left out, since it has no frontmatter to say what the agent may do"))
-		return nil, nil
-	}
-	if kind != "agents" && len(toolList(cmp.Or(fields.Get("disallowed-tools"), fields.Get("disallowedTools")))) > 0 {
-		p.w.Report(finding.PromptSkipped.At(p.place(file), 0, "is left out, since OpenCode can take tools only from an agent"))
-		return nil, nil
-	}
-	folder := filepath.Join(p.home, filepath.FromSlash(path.Dir(file)))
-	body := p.inPrompt(strings.ReplaceAll(doc.Body, "${CLAUDE_SKILL_DIR}", folder))
-	if kind == "skills" {
-		own = strings.TrimPrefix(path.Base(path.Dir(file)), ".")
-	} else if below, nested := strings.CutPrefix(file, "commands/"); nested {
-		own = strings.TrimSuffix(below, path.Ext(file))
+		p.w.Report(finding.PromptSkipped.Atf(t.from, 0, "is left out, since its limits cannot be read: %v", err))
+		return t, nil
 	}
 	if kind != "commands" {
-		own = cmp.Or(fields.Get("name").Text(), own)
+		t.was = cmp.Or(doc.Fields.Get("name").Text(), t.was)
 	}
-	t := prompt{kind: strings.TrimSuffix(kind, "s"), name: p.scoped(own), from: p.place(file)}
-	head, translated := "description: "+jsonc.NewString(descriptionOf(doc, t.name)).JSON()+"\n", []string{"tools", "allowed-tools", "disallowedTools", "disallowed-tools"}
+	t.kind, t.name = t.wasKind, p.scoped(t.was)
+	if kind == "skills" && doc.Fields.Get("disable-model-invocation").Is(true) {
+		t.kind = "command" // any skill is the model's to load; only a command waits for the user
+	}
 	switch {
-	case kind == "agents":
-		head, t.limits = head+"mode: subagent\n", p.limitsOf(file, fields)
-	case kind == "skills" && !fields.Get("disable-model-invocation").Is(true):
-		head, translated = "name: "+jsonc.NewString(t.name).JSON()+"\n"+head, nil
-	case kind == "skills":
-		// Any skill is the model's to load; only a command waits for the user.
-		t.kind, body = "command", "The files that this refers to are in "+folder+".\n"+body
-		fallthrough
+	case kind == "agents" && doc.Fields.Len() == 0:
+		p.w.Report(finding.PromptSkipped.At(t.from, 0, "is left out, since it has no frontmatter to say what the agent may do"))
+	case kind != "agents" && len(toolList(cmp.Or(doc.Fields.Get("disallowed-tools"), doc.Fields.Get("disallowedTools")))) > 0:
+		p.w.Report(finding.PromptSkipped.At(t.from, 0, "is left out, since OpenCode can take tools only from an agent"))
 	default:
-		translated = []string{"disable-model-invocation"}
+		t.doc = doc
+	}
+	return t, nil
+}
+
+// translate gives a prompt its files.
+func (p *plugin) translate(t *prompt, references *references) (err error) {
+	fields, links := t.doc.Fields, references.linksOf(*t)
+	body := links.rewrite(t.file, references.rename(t.file, t.doc.Body))
+	if t.kind != "agent" {
+		body = p.withArguments(*t, p.withShellLines(*t, body))
+	}
+	folder := filepath.Join(p.home, filepath.FromSlash(path.Dir(t.file)))
+	body = p.inPrompt(strings.ReplaceAll(body, "${CLAUDE_SKILL_DIR}", folder))
+	head := "description: " + jsonc.NewString(references.rename(t.file, descriptionOf(t.doc, t.name))).JSON() + "\n"
+	var translated []string
+	switch t.kind {
+	case "agent":
+		head, t.limits = head+"mode: subagent\n", p.limitsOf(t.file, fields)
+		translated = []string{"tools", "allowed-tools", "disallowedTools", "disallowed-tools"}
+	case "skill":
+		head = "name: " + jsonc.NewString(t.name).JSON() + "\n" + head
+	default:
+		if translated = []string{"disable-model-invocation", "arguments"}; t.wasKind == "skill" {
+			body = "The files that this refers to are in " + folder + ".\n" + body
+		}
 	}
 	// OpenCode 1 offers each skill as a command too.
-	if lines := opencode.ShellLines().FindAllString(body, -1); len(lines) > 0 && kind != "agents" {
+	if lines := opencode.ShellLines().FindAllString(body, -1); len(lines) > 0 && t.kind != "agent" {
 		p.w.Did("shell", "/%s runs, without asking: %s", t.name, strings.Join(slices.Compact(slices.Sorted(slices.Values(lines))), " "))
 	}
-	p.reportDropped(t, fields, translated)
+	p.reportDropped(*t, fields, translated)
 	text := []byte("---\n" + head + "---\n" + body)
 	if t.kind != "skill" {
 		t.files = []install.File{{Path: p.hostPath(t.kind+"s", t.name+".md"), Data: text, Noun: t.kind}}
-		return []prompt{t}, nil
+		return nil
 	}
-	t.files, err = p.skillFiles(t.name, file, text)
-	return []prompt{t}, err
+	t.files, err = p.skillFiles(links, text)
+	return err
 }
 
 func (p *plugin) hostPath(parts ...string) string {
 	return filepath.Join(p.w.Scope.HostDir(), filepath.Join(parts...))
 }
 
-func (p *plugin) skillFiles(skill, file string, text []byte) ([]install.File, error) {
-	files := []install.File{{Path: p.hostPath("skills", skill, skillFile), Data: text, Noun: "skill"}}
-	for _, name := range p.filesBelow(path.Dir(file)) {
-		// The host would take another SKILL.md for a skill, as it is written.
-		if strings.EqualFold(path.Base(name), skillFile) || strings.HasPrefix(name, manifestDir+"/") || name == ".mcp.json" {
-			continue
-		}
+// skillFiles are those of its folder, and then those that they link, which may link more.
+func (p *plugin) skillFiles(links *links, text []byte) ([]install.File, error) {
+	files := []install.File{{Path: p.hostPath("skills", links.of.name, skillFile), Data: text, Noun: "skill"}}
+	for i := 0; i < len(links.files); i++ {
+		name := links.files[i]
 		data, err := p.read(name)
 		if err != nil {
 			return nil, err
 		}
-		below := filepath.FromSlash(strings.TrimPrefix(name, path.Dir(file)+"/"))
-		files = append(files, install.File{Path: p.hostPath("skills", skill, below), Data: append([]byte{}, data...), Mode: p.mode(name)})
+		content := string(data)
+		if isMarkdown(name) {
+			content = links.rename(name, content)
+		}
+		if utf8.Valid(data) && !strings.Contains(content, "\x00") {
+			content = links.rewrite(name, content)
+		}
+		files = append(files, install.File{Path: p.hostPath("skills", filepath.FromSlash(links.installed(name))), Data: append([]byte{}, content...), Mode: p.mode(name)})
 	}
 	return files, nil
 }
+
+func isMarkdown(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }
 
 // descriptionOf falls back, as Claude Code does, on the first line.
 func descriptionOf(doc *frontmatter.Document, name string) string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/foreign"
 	"github.com/pantheon/pantheon/internal/mcp/bridge"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
@@ -59,7 +60,7 @@ func masked(name, text string) string {
 
 // maskedCommand quotes the words that need it, so that it shows where each ends.
 func maskedCommand(command []string) string {
-	words := mapTexts(opencode.Definition{Command: command}, masked).Command
+	words := foreign.MapTexts(opencode.Definition{Command: command}, masked).Command
 	for i, word := range words {
 		if word == "" || strings.ContainsAny(word, " \t\n'\"") {
 			words[i] = jsonc.NewString(word).JSON()

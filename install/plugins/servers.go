@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/foreign"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
@@ -90,88 +91,28 @@ func (p *plugin) servers() ([]Server, error) {
 	return servers, err
 }
 
-// plainWord puts a hyphen for each run of what a name cannot hold.
-func plainWord(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool {
-		return !strings.ContainsRune("._-", r) && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
-	}), "-")
-}
-
 // server returns a finding for a malformed entry, and a plain error for one that cannot be expressed.
 func (p *plugin) server(d declared) (Server, error) {
-	server, fields := Server{Name: p.name + "." + plainWord(d.Key())}, d.Value
-	if err := d.checkShape(); err != nil {
+	read, err := foreign.Read(d.Item)
+	server := Server{Name: p.name + "." + foreign.PlainWord(d.Key()), Definition: read.Definition, Bridged: read.Bridged}
+	if wrong, ok := errors.AsType[foreign.Malformed](err); ok {
+		return server, malformed(d.file, wrong.Line, "%s", wrong.Message)
+	} else if err != nil {
 		return server, err
 	}
-	kind := strings.ToLower(fields.Get("type").Text())
-	if kind == "" && fields.Get("command") == nil {
-		kind = "http"
-	}
-	known := []string{"type", "description", "title", "url", "headers", "oauth"}
-	switch kind {
-	case "", "stdio":
-		known = []string{"type", "description", "title", "command", "args", "env", "cwd"}
-		if server.Command = (opencode.Entry{Item: d.Item}).Command(); fields.Get("command").Text() == "" {
-			return server, malformed(d.file, d.Line(), `the server %q needs a "command"`, d.Key())
-		}
-		server.Cwd, server.Environment = fields.Get("cwd").Text(), textsOf(fields.Get("env"))
-		p.anchor(&server.Definition)
-	case "http", "streamable-http", "streamablehttp", "sse", "ws", "websocket":
-		server.URL, server.Headers = fields.Get("url").Text(), textsOf(fields.Get("headers"))
-		server.OAuth = opencode.OAuth{
-			ClientID: fields.Get("oauth", "clientId").Text(), Scope: fields.Get("oauth", "scopes").Text(), CallbackPort: int(fields.Get("oauth", "callbackPort").Float()),
-		}
-		if server.Bridged = kind == "sse" || kind[0] == 'w'; server.URL == "" {
-			return server, errors.New("it has no URL")
-		}
-	default:
-		return server, errors.New("OpenCode has no servers of the type " + kind)
-	}
-	if fields.Get("disabled").Is(true) {
-		return server, errors.New("the plugin has switched it off")
-	}
+	p.anchor(&server.Definition)
 	if err := p.substitute(&server, d); err != nil {
 		return server, err
 	}
-	if server.URL != "" {
-		if err := checkURL(server.URL); err != nil {
+	if server.URL = read.Address(server.URL); server.URL != "" {
+		if err := foreign.CheckURL(server.URL); err != nil {
 			return server, err
 		}
 	}
-	if kind == "ws" || kind == "websocket" {
-		if rest, overHTTP := strings.CutPrefix(server.URL, "http"); overHTTP {
-			server.URL = "ws" + rest
-		}
-	}
-	for _, member := range fields.Members() {
-		if !slices.Contains(known, member.Key()) && member.Key() != "disabled" || member.Key() == "oauth" && server.Bridged {
-			p.w.Report(finding.Untranslated.Atf(d.file, member.Line(), "%s is installed without its %q", server.Name, member.Key()))
-		}
+	for _, member := range read.Dropped {
+		p.w.Report(finding.Untranslated.Atf(d.file, member.Line(), "%s is installed without its %q", server.Name, member.Key()))
 	}
 	return server, nil
-}
-
-func (d declared) checkShape() error {
-	if d.Value.Kind() != jsonc.Object || d.Value.Get("command") == nil && d.Value.Get("url") == nil && d.Value.Get("type") == nil {
-		return malformed(d.file, d.Line(), `the server %q must be an object with a "command" or a "url"`, d.Key())
-	}
-	for _, member := range d.Value.Members() {
-		_, isList := member.Value.Strings()
-		shape := ""
-		switch key, kind := member.Key(), member.Value.Kind(); {
-		case kind == jsonc.Null:
-		case slices.Contains([]string{"type", "command", "url", "cwd"}, key) && kind != jsonc.String:
-			shape = "a string"
-		case key == "args" && !isList:
-			shape = "a list of strings"
-		case (key == "env" || key == "headers") && kind != jsonc.Object:
-			shape = "an object"
-		}
-		if shape != "" {
-			return malformed(d.file, member.Line(), "%q of the server %q must be %s", member.Key(), d.Key(), shape)
-		}
-	}
-	return nil
 }
 
 // anchor makes ./ mean the plugin where it names a file of the plugin's, since OpenCode starts a server in the project.

@@ -8,7 +8,7 @@ func (a *app) mcpCommand() *cli.Command {
 		Usage:       "add, inspect and call MCP servers",
 		Description: examples("pantheon mcp list", "pantheon mcp add context7 --agent apollo", "pantheon mcp config codex"),
 		Commands: []*cli.Command{
-			a.mcpListCommand(), a.mcpShowCommand(), a.mcpAddCommand(), a.mcpRemoveCommand(), a.mcpCatalogCommand(), a.mcpCallCommand(), a.mcpConfigCommand(),
+			a.mcpListCommand(), a.mcpShowCommand(), a.mcpAddCommand(), a.mcpImportCommand(), a.mcpRemoveCommand(), a.mcpCatalogCommand(), a.mcpCallCommand(), a.mcpConfigCommand(),
 			a.mcpPsCommand(), a.mcpStopCommand(),
 		},
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/imports"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/internal/text/phrase"
@@ -68,6 +69,9 @@ func (a *app) migrate(ctx context.Context, cmd *cli.Command) error {
 	var scope install.Scope
 	if options.File != "" {
 		options.File = a.env.Abs(options.File)
+		if err := imports.CheckNotForeign(a.env, options.File); err != nil {
+			return err
+		}
 		scope = install.ScopeOf(a.env, options.File)
 	} else if scope, err = a.scope(cmd); err != nil {
 		return err

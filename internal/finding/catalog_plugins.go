@@ -22,10 +22,14 @@ var (
 	MarketplacesDamaged   = Kind{Code: "marketplaces-damaged", Severity: Error, Fix: "Upgrade Pantheon, or delete the file and add the marketplaces again."}
 	NothingToInstall      = Kind{Code: "nothing-to-install", Severity: Error, Manual: "It has nothing that OpenCode can use, or no server for `--agent`."}
 	NoServers             = Kind{Code: "no-servers", Severity: Error, Fix: "Leave --agent out."}
+	NothingToImport       = Kind{Code: "nothing-to-import", Severity: Error, Fix: "Name a FILE, or look in the other scope with --project or --global.", Manual: "`mcp import` found no server, or `migrate` was given a file that is for `mcp import`."}
+	ForeignConfig         = Kind{Code: "foreign-config", Severity: Error}
 	ServerSkipped         = Kind{Code: "server-skipped", Severity: Warning, Manual: "OpenCode has no equivalent, so that part is left out."}
 	PromptSkipped         = Kind{Code: "prompt-skipped", Severity: Warning}
 	ToolsLost             = Kind{Code: "tools-lost", Severity: Note}
 	Untranslated          = Kind{Code: "untranslated", Severity: Warning}
+	ArgumentsDiffer       = Kind{Code: "arguments-differ", Severity: Warning, Fix: "Read it; if it matters, edit the installed file, which updates then keep.", Manual: "A plugin's text may mean something else in OpenCode, or names what was left out. Read the installed file."}
+	DeadReference         = Kind{Code: "dead-reference", Severity: Warning}
 	PluginOption          = Kind{Code: "plugin-option", Severity: Note, Manual: "A value now comes from a variable. Export it where OpenCode starts."}
 	VariableDefault       = Kind{Code: "variable-default", Severity: Warning}
 	SecretReferred        = Kind{Code: "secret-referred", Severity: Note}
