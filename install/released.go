@@ -5,6 +5,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/install/allowlist"
 	"github.com/pantheon/pantheon/internal/install/entries"
+	"github.com/pantheon/pantheon/internal/install/migration"
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/install/roster"
@@ -12,31 +13,34 @@ import (
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/migrate"
 	"github.com/pantheon/pantheon/permissions"
 )
 
 // The released names of what lies in internal/install. Each is described there.
 type (
-	BackedUp     = planning.BackedUp
-	Access       = owned.Access
-	AddedServer  = owned.AddedServer
-	Choices      = owned.Choices
-	Config       = owned.Config
-	Entry        = owned.Entry
-	File         = owned.File
-	HostRecord   = owned.HostRecord
-	Lock         = owned.Lock
-	Origin       = owned.Origin
-	PluginRecord = owned.PluginRecord
-	Agent        = roster.Summary
-	Allowlist    = allowlist.List
-	Drift        = rules.Drift
-	Backup       = planning.Backup
-	Change       = planning.Change
-	Plan         = planning.Plan
-	Refusal      = planning.Refusal
-	Scope        = planning.Scope
-	Step         = planning.Step
+	BackedUp       = planning.BackedUp
+	Access         = owned.Access
+	AddedServer    = owned.AddedServer
+	Choices        = owned.Choices
+	Config         = owned.Config
+	Entry          = owned.Entry
+	File           = owned.File
+	HostRecord     = owned.HostRecord
+	Lock           = owned.Lock
+	Origin         = owned.Origin
+	PluginRecord   = owned.PluginRecord
+	Agent          = roster.Summary
+	Allowlist      = allowlist.List
+	Drift          = rules.Drift
+	Backup         = planning.Backup
+	Change         = planning.Change
+	Plan           = planning.Plan
+	Refusal        = planning.Refusal
+	Scope          = planning.Scope
+	Step           = planning.Step
+	Migration      = migration.Migration
+	MigrateOptions = migration.Options
 )
 
 func Backups(env paths.Env) ([]Backup, error)   { return planning.Backups(env) }
@@ -83,3 +87,18 @@ func (w *Workspace) SourceFolder() string        { return roster.SourceFolder(w.
 func (w *Workspace) SyncFiles(owner string, files []File) error {
 	return w.state.SyncFiles(owner, files)
 }
+
+// The codes of the findings that stop a conversion unless it is forced.
+const (
+	CodeDecisionDiffers = "decision-differs"
+	CodeSettingLost     = "setting-lost"
+)
+
+func Migrate(plan *Plan, options MigrateOptions) (*Migration, error) {
+	return migration.Migrate(plan, options, false)
+}
+func MigrateText(env paths.Env, name string, data []byte, options MigrateOptions) (*Migration, error) {
+	return migration.MigrateText(env, name, data, options, false)
+}
+func Folded(losses []migrate.Note) []migrate.Note { return migration.Folded(losses) }
+func Outcome(d migrate.Decision) string           { return migration.Outcome(d) }

@@ -15,13 +15,13 @@ import (
 )
 
 // convertAgentFiles reports whether it put rules where OpenCode 1 does not see them.
-func (r *Result) convertAgentFiles(to permissions.Host) (rulesHidden bool) {
+func (r *Result) convertAgentFiles(to permissions.Host, literal bool) (rulesHidden bool) {
 	converted := 0
 	for i, file := range r.Files {
 		if file.ReadOnly || file.Agent == "" {
 			continue
 		}
-		c := &converter{editor: newEditor(file, nil), to: to, nativeWins: true}
+		c := &converter{editor: newEditor(file, nil), to: to, literal: literal, nativeWins: true}
 		data := file.Data
 		if doc := c.agentFile(file.layer()); doc != nil {
 			data, converted = doc.Bytes(), converted+1

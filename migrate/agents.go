@@ -6,6 +6,7 @@ import (
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
+	"github.com/pantheon/pantheon/permissions"
 )
 
 // themeColour is what OpenCode 2 shows for an agent whose colour is a name from the theme.
@@ -66,7 +67,11 @@ func (c *converter) movesToV2(entry *jsonc.Item, native *jsonc.Node) bool {
 	if !c.agentToV2(entry) {
 		return false
 	}
-	c.loseAll(entry.Value, c.ignored(), "name")
+	if name := entry.Value.Get("name").Text(); name != entry.Key() && (c.root.Get("agent", name) != nil || opencode.Resolve(permissions.V1, nil).Agents[name] != nil) {
+		c.loseLimit(entry.Value.Member("name"), "OpenCode 1 gives it the rules of "+name+" when it is delegated to, and OpenCode 2 does not", "Give it those rules itself.")
+	} else {
+		c.loseAll(entry.Value, c.ignored(), "name")
+	}
 	return true
 }
 
@@ -96,7 +101,7 @@ func (c *converter) agentToV2(entry *jsonc.Item) bool {
 		c.lose(colour, "OpenCode 2 has no theme colours for agents; it becomes "+themeColour)
 		setText(fields, colour, themeColour)
 	}
-	agentRulesToV2(fields)
+	c.agentRulesToV2(fields)
 	return true
 }
 

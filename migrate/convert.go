@@ -17,13 +17,17 @@ import (
 // complete even when something is lost: read Losses, and give its files to Prove.
 // The error is for a config that cannot be read, or on which OpenCode 1 would not start.
 func Convert(to permissions.Host, files ...File) (Result, error) {
+	return convertFiles(to, false, files)
+}
+
+func convertFiles(to permissions.Host, literal bool, files []File) (Result, error) {
 	if !slices.Contains(opencode.Hosts(), to) {
 		return Result{}, fmt.Errorf("cannot convert to %s; the forms are those of OpenCode 1 and 2", to)
 	}
 	result := newResult(files)
-	rulesHidden := result.convertAgentFiles(to)
+	rulesHidden := result.convertAgentFiles(to, literal)
 	err := result.editConfigs(func(e *editor, root *jsonc.Node, _ int) {
-		c := &converter{editor: e, to: to, nativeWins: to == permissions.V2 || len(opencode.V2RuleKeys(root)) > 0}
+		c := &converter{editor: e, to: to, literal: literal, nativeWins: to == permissions.V2 || len(opencode.V2RuleKeys(root)) > 0}
 		c.config(root)
 		// OpenCode 1 would run those agents without their rules. This key makes it refuse instead.
 		if rulesHidden && len(opencode.V2RuleKeys(root)) == 0 {
@@ -87,7 +91,9 @@ type converter struct {
 	// nativeWins says which of two entries with one name counts. OpenCode 2 takes
 	// its own form, and so does OpenCode 1 where it can read the file at all.
 	nativeWins bool
-	done       []string
+	// literal leaves a rule for write as idle as OpenCode 1 has it, where OpenCode 2 would take it for edit.
+	literal bool
+	done    []string
 }
 
 func (c *converter) config(root *jsonc.Node) {

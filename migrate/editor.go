@@ -13,12 +13,13 @@ import (
 // editor changes one file, and collects what there is to say about it.
 type editor struct {
 	file  string
+	root  *jsonc.Node
 	notes []Note
 	paths map[*jsonc.Item]string // of the members, as they were before any edit
 }
 
 func newEditor(file File, root *jsonc.Node) *editor {
-	e := &editor{file: file.name(), paths: map[*jsonc.Item]string{}}
+	e := &editor{file: file.name(), root: root, paths: map[*jsonc.Item]string{}}
 	e.notePaths(root, "")
 	return e
 }
@@ -47,6 +48,14 @@ func (e *editor) did(verb, format string, args ...any) {
 }
 
 func (e *editor) lose(at *jsonc.Item, why string) { e.note(finding.CannotExpress, at, why) }
+
+// loseLimit is lose for a setting that keeps agents from something.
+func (e *editor) loseLimit(at *jsonc.Item, why, fix string) {
+	if at != nil {
+		e.note(finding.CannotExpress.WithFix(fix), at, why)
+		e.notes[len(e.notes)-1].Limit = true
+	}
+}
 
 // loseAll reports those of the keys that object has. They stay in the file.
 func (e *editor) loseAll(object *jsonc.Node, why string, keys ...string) {

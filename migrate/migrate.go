@@ -57,6 +57,8 @@ type Note struct {
 	Setting string
 	Message string
 	Fix     string
+	// Limit marks a Loss that may let an agent do more, though no decision of the rules shows it.
+	Limit bool
 }
 
 // Losses are the notes of that kind.

@@ -26,6 +26,8 @@ type Difference struct {
 	// Action has OpenCode 2's name.
 	Action, Resource string
 	Before, After    Decision
+	// Cause and Remedy are for people; only the Differences of a Proof have them.
+	Cause, Remedy string
 }
 
 // Decision is what a host makes of a call.
@@ -41,9 +43,18 @@ type Decision struct {
 // the target decides on the new ones: for every agent, and every call. Compared
 // counts those that a rule names; the others are compared by automata.
 func Prove(to permissions.Host, before, after []File) Proof {
+	return prove(opencode.Hosts(), to, before, after)
+}
+
+// ProveFrom is Prove for one host's reading of the old files.
+func ProveFrom(from, to permissions.Host, before, after []File) Proof {
+	return prove([]permissions.Host{from}, to, before, after)
+}
+
+func prove(from []permissions.Host, to permissions.Host, before, after []File) Proof {
 	old, target := layersOf(before), opencode.Resolve(to, layersOf(after))
 	var sources []*opencode.Setup
-	for _, host := range opencode.Hosts() {
+	for _, host := range from {
 		if source := opencode.Resolve(host, old); source.Starts() {
 			sources = append(sources, source)
 		}
@@ -54,6 +65,11 @@ func Prove(to permissions.Host, before, after []File) Proof {
 	for _, source := range sources {
 		for _, name := range compare(source, target, calls, &named, &defaults) {
 			agents[name] = true
+		}
+		for i, d := range named.list {
+			if d.Before.Host == source.Host {
+				named.list[i].explain(source)
+			}
 		}
 	}
 	return Proof{Compared: len(agents) * len(calls), Differences: named.list, Defaults: defaults.list}

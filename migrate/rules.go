@@ -35,13 +35,13 @@ func (c *converter) topRulesToV2(root *jsonc.Node) (converted int) {
 	}
 	toolsAsEffects(root.Get("tools"))
 	for _, key := range []string{"permission", "tools"} {
-		converted += objectToList(root, key)
+		converted += objectToList(root, key, c.literal && key != "tools")
 	}
 	return converted
 }
 
 // agentRulesToV2 first makes one object of tools and permission, as both hosts do for an agent.
-func agentRulesToV2(fields *jsonc.Node) {
+func (c *converter) agentRulesToV2(fields *jsonc.Node) {
 	if tools := only(fields, "tools"); tools != nil {
 		toolsAsEffects(tools.Value)
 		for _, it := range tools.Value.Items() {
@@ -54,7 +54,7 @@ func agentRulesToV2(fields *jsonc.Node) {
 		}
 		joinLists(fields, "tools", "permission", true)
 	}
-	objectToList(fields, "permission")
+	objectToList(fields, "permission", c.literal)
 }
 
 func toolsAsEffects(tools *jsonc.Node) {
@@ -76,20 +76,23 @@ func asObject(holder *jsonc.Node, it *jsonc.Item) *jsonc.Node {
 }
 
 // objectToList puts an object's rules at the start of holder's permissions, and counts them.
-func objectToList(holder *jsonc.Node, key string) int {
+func objectToList(holder *jsonc.Node, key string, literal bool) int {
 	it := only(holder, key)
 	if it == nil {
 		return 0
 	}
 	object := asObject(holder, it)
 	for _, member := range deduplicated(object) {
-		action := permissions.V2.Action(member.Key())
+		name := member.Key()
+		if !literal || !slices.Contains(action.Find(name).Aliases, name) {
+			name = permissions.V2.Action(name)
+		}
 		if !isObject(member.Value) {
-			object.Replace(member, ruleObject(action, permissions.Any, member.Value))
+			object.Replace(member, ruleObject(name, permissions.Any, member.Value))
 			continue
 		}
 		for _, resource := range deduplicated(member.Value) {
-			member.Value.Replace(resource, ruleObject(action, resource.Key(), resource.Value))
+			member.Value.Replace(resource, ruleObject(name, resource.Key(), resource.Value))
 		}
 		unwrap(object, member)
 	}

@@ -16,8 +16,11 @@ func onShelf(root *jsonc.Node, shelf opencode.Shelf) []opencode.Entry {
 func (c *converter) movable(entry opencode.Entry) bool {
 	switch {
 	case entry.OnlySwitch() && entry.Value.Get("enabled") != nil:
-		if entry.Key() != "servers" || len(entry.Value.Members()) > 1 {
-			c.lose(entry.Item, "OpenCode 2 ignores an entry that only switches a server of another file")
+		const why = "OpenCode 2 ignores an entry that only switches a server of another file"
+		if entry.Off() && entry.Key() != "servers" {
+			c.loseLimit(entry.Item, why, `Repeat the whole entry here, or deny "SERVER_*".`)
+		} else if entry.Key() != "servers" || len(entry.Value.Members()) > 1 {
+			c.lose(entry.Item, why)
 		}
 		return false
 	case opencode.Lacks(entry.Value) != "":

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/opencode/setting"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 )
 
@@ -37,7 +37,7 @@ func (c *converter) pluginsToV1(root *jsonc.Node) int {
 		name := element.Value.Text() + element.Value.Get("package").Text()
 		switch {
 		case name == "" || name[0] == '-' || strings.Contains(name, "*"):
-			c.lose(place(at.Key(), element.Line()), "OpenCode 1 takes only the names of plugins to load; it is removed")
+			c.loseLimit(place(at.Key(), element.Line()), "OpenCode 1 takes only the names of plugins to load; it is removed", "List just the plugins that should run.")
 			list.Remove(element)
 		case isObject(element.Value.Get("options")):
 			pair := element.Value
@@ -81,8 +81,12 @@ func (c *converter) renaming(from, to string) func(*jsonc.Node) {
 }
 
 func (c *converter) settingsToV2(root *jsonc.Node) int {
-	for _, keys := range opencode.DroppedByV2 {
-		c.loseAll(root.Get(keys[:len(keys)-1]...), c.ignored(), keys[len(keys)-1])
+	for _, keys := range setting.DroppedByV2() {
+		if holder, key := root.Get(keys[:len(keys)-1]...), keys[len(keys)-1]; key == "primary_tools" && holder.Get(key).Len() > 0 {
+			c.loseLimit(holder.Member(key), c.ignored(), "Deny those tools to each subagent.")
+		} else {
+			c.loseAll(holder, c.ignored(), key)
+		}
 	}
 	return changes(root,
 		c.renaming("snapshot", "snapshots"), c.renaming("attachment", "media"), c.updateToV2, c.shareToV2,
@@ -98,7 +102,8 @@ func (c *converter) settingsToV1(root *jsonc.Node) int {
 		c.renaming("snapshots", "snapshot"), c.renaming("media", "attachment"), c.updateToV1,
 		c.compactionToV1, c.depthToV1, c.timeoutToV1, skillsToV1, c.defaultModelToV1, c.policiesToV1,
 	)
-	c.loseAll(root, c.ignored(), "websearch", "warming", "worktree", "timezone", "policies")
+	c.loseAll(root, c.ignored(), "websearch", "warming", "worktree", "timezone")
+	c.loseLimit(root.Member("policies"), c.ignored(), "Write them as rules; `.pantheon/policy.yml` holds on both hosts.")
 	c.loseAll(root.Get("experimental"), c.ignored(), "portable_shell_scanner", "todo", "background_compaction",
 		"media_blob", "image_generate", "schedules", "artifacts", "location_idle_timeout")
 	return count

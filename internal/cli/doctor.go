@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/install/doctor"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/doctor"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/terminal"
@@ -21,11 +21,12 @@ func (a *app) doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "doctor",
 		Usage:       "find out why something does not work: hosts, entries, servers, rules and data",
-		Description: examples("pantheon doctor", "pantheon doctor --all", "pantheon doctor --fix --dry-run"),
+		Description: examples("pantheon doctor", "pantheon doctor --all", "pantheon doctor --config-only", "pantheon doctor --fix --dry-run"),
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "fix", Usage: "mend what is safe to mend, after a backup"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "with --fix, show the changes as a diff and write nothing"},
 			&cli.BoolFlag{Name: "all", Usage: "also start or contact the servers that are not Pantheon's"},
+			&cli.BoolFlag{Name: "config-only", Usage: "judge OpenCode's files, whether or not Pantheon is installed"},
 			&cli.StringFlag{Name: "opencode-bin", TakesFile: true, Usage: "judge for the OpenCode at `PATH` alone"},
 			&cli.DurationFlag{Name: "timeout", Value: doctor.DefaultLimit, Usage: "give a server this `TIME` to answer"},
 			&cli.StringFlag{Name: "target", TakesFile: true, Usage: "the same as -C `DIR`"},
@@ -60,7 +61,11 @@ func (a *app) doctor(ctx context.Context, cmd *cli.Command) (err error) {
 	}
 	hosts := doctor.FindHosts(ctx, a.env, cmd.String("opencode-bin"))
 	options := doctor.Options{All: cmd.Bool("all"), Limit: cmd.Duration("timeout")}
-	report := doctor.Examine(ctx, a.env, hosts, options)
+	examine := doctor.Examine
+	if cmd.Bool("config-only") {
+		examine = doctor.ExamineConfig
+	}
+	report := examine(ctx, a.env, hosts, options)
 	var fixes []planReport
 	if cmd.Bool("fix") && len(report.Fixable) > 0 {
 		var refused []finding.Finding
@@ -68,7 +73,7 @@ func (a *app) doctor(ctx context.Context, cmd *cli.Command) (err error) {
 			return err
 		}
 		if len(fixes) > 0 && !cmd.Bool("dry-run") {
-			report = doctor.Examine(ctx, a.env, hosts, options)
+			report = examine(ctx, a.env, hosts, options)
 		}
 		report.Findings = append(refused, report.Findings...)
 	}
@@ -142,7 +147,7 @@ func (a *app) printExamination(report doctor.Report) {
 		a.printDone("ok", "vision asks "+report.Vision)
 	}
 	if report.Agents > 0 && !finding.Has(report.Findings, finding.Error) {
-		a.printDone("ok", "no more access than mcp_tools gives, for "+phrase.Count(report.Agents, "agent"))
+		a.printDone("ok", phrase.Count(report.Agents, "agent")+": no more of Pantheon's servers than mcp_tools gives")
 	}
 	a.printFindings(report.Findings)
 }

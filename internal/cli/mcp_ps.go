@@ -11,7 +11,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/pantheon/pantheon/install/doctor"
+	"github.com/pantheon/pantheon/internal/install/doctor"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 )
 

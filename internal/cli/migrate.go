@@ -13,6 +13,7 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/imports"
+	"github.com/pantheon/pantheon/internal/install/migration"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/internal/text/phrase"
@@ -25,7 +26,7 @@ import (
 const stdinName = "stdin"
 
 // errNeedsForce keeps a migration's plan from being applied.
-var errNeedsForce = errors.New("nothing was written; correct these, or go on with --force")
+var errNeedsForce = errors.New("nothing was written")
 
 func (a *app) migrateCommand() *cli.Command {
 	return &cli.Command{
@@ -35,11 +36,14 @@ func (a *app) migrateCommand() *cli.Command {
 		Description: examples(
 			"pantheon migrate",
 			"pantheon migrate --to v2 --dry-run",
+			"pantheon migrate --to v2 --keep-decisions --allow-lost-settings",
 			"pantheon migrate --to v1 - < opencode.json",
 		),
 		Flags: slices.Concat(scopeFlags(), changeFlags(), []cli.Flag{
 			&cli.StringFlag{Name: "to", Usage: "convert to the form of `VERSION`: v1 or v2"},
 			&cli.BoolFlag{Name: "keep-python", Usage: "stay on the Python servers, and only rename their scripts"},
+			&cli.BoolFlag{Name: "keep-decisions", Usage: "add the rules that make the target decide as the source did"},
+			&cli.BoolFlag{Name: "allow-lost-settings", Usage: "accept settings that the target ignores, but no change of access"},
 			&cli.BoolFlag{Name: "force", Usage: "convert even if a decision differs or a setting is lost"},
 			&cli.BoolFlag{Name: "check", Usage: "write nothing, and exit 1 if there is something to migrate"},
 		}),
@@ -52,6 +56,8 @@ func migrateOptions(cmd *cli.Command) (install.MigrateOptions, error) {
 	switch {
 	case options.To == 0 && cmd.IsSet("to"):
 		return options, wrongUsage(cmd, "--to is v1 or v2, not %q", cmd.String("to"))
+	case options.To == 0 && (cmd.Bool("keep-decisions") || cmd.Bool("allow-lost-settings")):
+		return options, wrongUsage(cmd, "--keep-decisions and --allow-lost-settings need --to")
 	case cmd.Args().Present() && (cmd.Bool("project") || cmd.Bool("global")):
 		return options, wrongUsage(cmd, "give a FILE or a scope, not both")
 	}
@@ -76,16 +82,16 @@ func (a *app) migrate(ctx context.Context, cmd *cli.Command) error {
 	} else if scope, err = a.scope(cmd); err != nil {
 		return err
 	}
-	var migration *install.Migration
+	var m *install.Migration
 	build := func() (*install.Plan, error) {
 		var err error
-		if migration, err = install.Migrate(install.NewPlan(scope), options); err != nil {
+		if m, err = migration.Migrate(install.NewPlan(scope), options, keepOf(cmd)); err != nil {
 			return nil, err
 		}
-		if isStopped(cmd, migration) {
+		if isStopped(cmd, m) {
 			return nil, errNeedsForce
 		}
-		return migration.Plan, nil
+		return m.Plan, nil
 	}
 	if cmd.Bool("check") {
 		_, err = build()
@@ -95,11 +101,33 @@ func (a *app) migrate(ctx context.Context, cmd *cli.Command) error {
 	if err != nil && !errors.Is(err, errNeedsForce) {
 		return err
 	}
-	return a.printMigration(cmd, migration, restart("OpenCode"), nil)
+	return a.printMigration(cmd, m, restart("OpenCode"), nil)
 }
 
-func isStopped(cmd *cli.Command, migration *install.Migration) bool {
-	return migration.NeedsForce() && !cmd.Bool("force")
+func keepOf(cmd *cli.Command) migration.Keep { return migration.Keep(cmd.Bool("keep-decisions")) }
+
+// stoppingLosses are those that the flags do not accept.
+func stoppingLosses(cmd *cli.Command, m *install.Migration) []migrate.Note {
+	return slices.DeleteFunc(slices.Clone(m.Losses), func(loss migrate.Note) bool { return !loss.Limit && cmd.Bool("allow-lost-settings") })
+}
+
+func isStopped(cmd *cli.Command, m *install.Migration) bool {
+	return len(m.Proof.Differences)+len(stoppingLosses(cmd, m)) > 0 && !cmd.Bool("force")
+}
+
+// waysOn names the flags that get past a stop.
+func waysOn(cmd *cli.Command, m *install.Migration) string {
+	var flags []string
+	if len(m.Proof.Differences) > 0 && !cmd.Bool("keep-decisions") {
+		flags = append(flags, "--keep-decisions")
+	}
+	if slices.ContainsFunc(stoppingLosses(cmd, m), func(loss migrate.Note) bool { return !loss.Limit }) {
+		flags = append(flags, "--allow-lost-settings")
+	}
+	if flags == nil {
+		return "correct these, or go on with --force"
+	}
+	return "correct these, or add " + strings.Join(flags, " ") + "; --force accepts all as it is"
 }
 
 // migrateStream keeps stdout for the config, unless that is not wanted.
@@ -108,16 +136,16 @@ func (a *app) migrateStream(cmd *cli.Command, options install.MigrateOptions) er
 	if err != nil {
 		return err
 	}
-	migration, err := install.MigrateText(a.env, stdinName, input, options)
+	m, err := migration.MigrateText(a.env, stdinName, input, options, keepOf(cmd))
 	if err != nil {
 		return err
 	}
 	if cmd.Bool("check") || cmd.Bool("dry-run") {
-		return a.printMigration(cmd, migration, "", nil)
+		return a.printMigration(cmd, m, "", nil)
 	}
 	var output []byte
-	if !isStopped(cmd, migration) {
-		if output, err = migration.Read(stdinName); err != nil {
+	if !isStopped(cmd, m) {
+		if output, err = m.Read(stdinName); err != nil {
 			return err
 		}
 	}
@@ -127,7 +155,7 @@ func (a *app) migrateStream(cmd *cli.Command, options install.MigrateOptions) er
 		}
 		a.out = a.errOut
 	}
-	return a.printMigration(cmd, migration, "The result is on standard output.", output)
+	return a.printMigration(cmd, m, "The result is on standard output.", output)
 }
 
 type migrationReport struct {
@@ -148,12 +176,13 @@ type differenceReport struct {
 	Resource string             `json:"resource"`
 	Before   permissions.Effect `json:"before"`
 	After    permissions.Effect `json:"after"`
+	Cause    string             `json:"cause,omitempty"`
 }
 
 func differenceReports(differences []migrate.Difference) []differenceReport {
 	reports := []differenceReport{}
 	for _, d := range differences {
-		reports = append(reports, differenceReport{d.Agents, d.Action, d.Resource, d.Before.Effect, d.After.Effect})
+		reports = append(reports, differenceReport{d.Agents, d.Action, d.Resource, d.Before.Effect, d.After.Effect, d.Cause})
 	}
 	return reports
 }
@@ -166,7 +195,9 @@ func (a *app) printMigration(cmd *cli.Command, m *install.Migration, next string
 	stopped, checking := isStopped(cmd, m), cmd.Bool("check")
 	pending := checking && len(m.Changes()) > 0
 	for i, f := range m.Findings {
-		if stopped && stopsConversion(f) {
+		if accepted := f.Fix == finding.SettingLost.Fix && cmd.Bool("allow-lost-settings"); accepted {
+			m.Findings[i].Fix = ""
+		} else if stopped && stopsConversion(f) {
 			m.Findings[i].Severity = finding.Error
 		}
 	}
@@ -180,7 +211,7 @@ func (a *app) printMigration(cmd *cli.Command, m *install.Migration, next string
 		err = a.printReport(report, m.Findings)
 	case stopped:
 		a.printStop(cmd, m)
-		return errNeedsForce
+		return fmt.Errorf("%w; %s", errNeedsForce, waysOn(cmd, m))
 	case checking:
 		err = a.printPlan(cmd, m.Plan, a.migrationTitle(cmd, m), "There is something to migrate; nothing was written. Run it again without --check to do so.")
 	default:
@@ -228,12 +259,20 @@ func (a *app) printStop(cmd *cli.Command, m *install.Migration) {
 			rows = append(rows, []string{d.Action, d.Resource, a.decisionBefore(d.Before), decisionAfter(d.After), strings.Join(d.Agents, ", ")})
 		}
 		a.out.Table(rows)
+		var causes []finding.Finding
+		for _, d := range m.Proof.Differences {
+			if cause := finding.DecisionDiffers.New(d.Action + ": " + d.Cause).WithFix(d.Remedy); !slices.Contains(causes, cause) {
+				causes = append(causes, cause)
+			}
+		}
+		a.out.Printf("\n")
+		a.printFindings(causes)
 	}
-	if len(m.Losses) > 0 {
+	if losses := install.Folded(stoppingLosses(cmd, m)); len(losses) > 0 {
 		a.out.Printf("\nThese settings do not carry over:\n")
 		rows := [][]string{{"PLACE", "SETTING", "WHY"}}
-		for _, loss := range install.Folded(m.Losses) {
-			rows = append(rows, []string{finding.Place(a.env.Short(loss.File), loss.Line), loss.Setting, loss.Message})
+		for _, loss := range losses {
+			rows = append(rows, []string{finding.Place(a.env.Short(loss.File), loss.Line), loss.Setting, strings.TrimSuffix(loss.Message+". "+loss.Fix, ". ")})
 		}
 		a.out.Table(rows)
 	}

@@ -2,8 +2,8 @@ package finding
 
 // Migrating.
 var (
-	DecisionDiffers     = Kind{Code: "decision-differs", Severity: Warning, Manual: "The other form would decide a call differently, or has no such setting. `--force` accepts that."}
-	SettingLost         = Kind{Code: "setting-lost", Severity: Warning}
+	DecisionDiffers     = Kind{Code: "decision-differs", Severity: Warning, Manual: "The other form would decide a call differently, or has no such setting. `--keep-decisions` and `--allow-lost-settings` settle most; `--force` accepts all."}
+	SettingLost         = Kind{Code: "setting-lost", Severity: Warning, Fix: "Remove it, or accept that with --allow-lost-settings."}
 	CannotExpress       = Kind{Code: "cannot-express", Severity: Error}
 	DefaultLooser       = Kind{Code: "default-looser", Severity: Note, Manual: "The hosts' own defaults differ. Write a rule where it matters."}
 	DefaultStricter     = Kind{Code: "default-stricter", Severity: Note}

@@ -21,6 +21,7 @@ var (
 	CommandMissing      = Kind{Code: "command-missing", Severity: Error, Manual: "The program or its folder is gone. `--fix` points Pantheon's own entries at this program."}
 	CwdMissing          = Kind{Code: "cwd-missing", Severity: Error, Fix: "Create it, or correct cwd, which starts at the folder that OpenCode is opened in."}
 	ServerFailed        = Kind{Code: "server-failed", Severity: Error, Manual: "The handshake failed; the message ends with the server's stderr."}
+	ToolNameLong        = Kind{Code: "tool-name-long", Severity: Warning, Fix: "Give the entry a shorter name, or deny those tools.", Manual: "The server's and the tool's name together pass 64 characters, which some providers refuse."}
 	ServerOutdated      = Kind{Code: "server-outdated", Severity: Warning, Fix: "Upgrade the program that the entry names, or run `pantheon install` with this one.", Manual: "The entry starts another version of Pantheon. Upgrade that one."}
 	ServerNotConfigured = Kind{Code: "server-not-configured", Severity: Note, Manual: "`mcp_tools` names a server that no config has. Add it with `pantheon mcp add`."}
 	TooManyServers      = Kind{Code: "too-many-servers", Severity: Warning, Fix: "Switch off those that you seldom use, or deny SERVER_* to agents that do not need it.", Manual: "An agent is offered more than seven. Switch some off, or deny them to it."}

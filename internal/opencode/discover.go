@@ -73,10 +73,12 @@ func overrides(env paths.Env) []Place {
 // permissionVariable holds a `permission` object that V1 merges last.
 const permissionVariable = "OPENCODE_PERMISSION"
 
-// ancestors are the folders searched for project files, outermost first.
-func ancestors(env paths.Env, last func(dir string) bool) (dirs []string) {
-	switch strings.ToLower(env.Get("OPENCODE_DISABLE_PROJECT_CONFIG")) {
-	case "1", "true":
+// ProjectSwitches hide a project's files. OpenCode 1 knows only the last, and OpenCode 2 takes the first that is set.
+var ProjectSwitches = [...]string{"OPENCODE_CONFIG_PROJECT_DISABLE", "OPENCODE_DISABLE_PROJECT_CONFIG"}
+
+// ancestors are the folders searched for project files, outermost first; none if the switch is on.
+func ancestors(env paths.Env, off string, last func(dir string) bool) (dirs []string) {
+	if off == "1" || strings.EqualFold(off, "true") {
 		return nil
 	}
 	for dir := env.Dir; ; dir = filepath.Dir(dir) {

@@ -1,73 +1,43 @@
 package opencode
 
 import (
-	"math"
 	"slices"
-	"strings"
 
+	"github.com/pantheon/pantheon/internal/opencode/setting"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
-	"github.com/pantheon/pantheon/internal/text/suggest"
+	"github.com/pantheon/pantheon/permissions"
 )
 
-var (
-	modes  = []string{"primary", "subagent", "all"}
-	themes = []string{"primary", "secondary", "accent", "success", "warning", "error", "info"}
-	// nativeFields are all that V2 knows in an agent; onlyNative are those that V1 does not.
-	nativeFields = []string{"model", "variant", "description", "mode", "hidden", "color", "steps"}
-	onlyNative   = []string{"permissions", "request", "system", "disabled"}
-)
+// onlyNative are the keys of an agent that V2 has and V1 does not.
+var onlyNative = []string{"permissions", "request", "system", "disabled"}
+
+func hasNativeKey(fields *jsonc.Node) bool {
+	return slices.ContainsFunc(onlyNative, func(key string) bool { return fields.Get(key) != nil })
+}
 
 // ReadsAsNative reports whether V2 takes an agent file's fields in its own form,
 // and so ignores `permission` and `tools`.
 func ReadsAsNative(fields *jsonc.Node) bool {
-	foreign := false
-	for _, member := range fields.Members() {
-		if slices.Contains(onlyNative, member.Key()) {
-			return true
-		}
-		foreign = foreign || !slices.Contains(nativeFields, member.Key())
+	return hasNativeKey(fields) || !slices.ContainsFunc(fields.Members(), func(it *jsonc.Item) bool { return !setting.IsNativeKey(it.Key()) })
+}
+
+// ShapeOn is the shape in which a host reads the file's fields.
+func (a *AgentFile) ShapeOn(host permissions.Host) *setting.Shape {
+	if host != permissions.V1 && ReadsAsNative(a.seenFields()) {
+		return setting.NativeAgentFile()
 	}
-	return !foreign
+	return setting.Agent()
 }
 
 // checkAgent rejects the values for which V1 refuses to start and V2 drops the agent.
-func (r *reader) checkAgent(fields *jsonc.Node) {
+func (r *reader) checkAgent(host permissions.Host, shape *setting.Shape, fields *jsonc.Node) {
 	if fields.Kind() != jsonc.Object {
 		r.reject(fields.Line(), "Write its settings in { }.", "an agent must be an object")
+		return
 	}
-	for _, member := range fields.Members() {
-		if member.Value.Kind() == jsonc.Placeholder || HasPlaceholder(member.Value.Text()) {
-			continue
-		}
-		if want := expectedOf(member.Key(), member.Value); want != "" {
-			r.reject(member.Line(), "Correct or remove it.", "%s must be %s", member.Key(), want)
+	for _, fault := range setting.Check(host, shape, fields) {
+		if fault.Cause == setting.Wrong {
+			r.reject(fault.Line, "Correct or remove it.", "%s %s", fault.Name(), fault.Why)
 		}
 	}
-}
-
-// expectedOf says what a known field must be, or "" when its value will do.
-func expectedOf(field string, value *jsonc.Node) string {
-	valid, want := true, ""
-	switch field {
-	case "mode":
-		valid, want = slices.Contains(modes, value.Text()), "primary, subagent or all"+suggest.Hint(value.Text(), modes)
-	case "description", "prompt", "system", "variant":
-		valid, want = value.Kind() == jsonc.String, "text"
-	case "model":
-		valid, want = value.Kind() == jsonc.String || value.Kind() == jsonc.Object, "text such as provider/model"
-	case "temperature", "top_p":
-		valid, want = value.Kind() == jsonc.Number, "a number"
-	case "steps", "maxSteps":
-		valid, want = value.Float() >= 1 && value.Float() == math.Trunc(value.Float()), "a whole number above 0"
-	case "hidden", "disable":
-		valid, want = value.Kind() == jsonc.Bool, "true or false"
-	case "color":
-		digits, hex := strings.CutPrefix(value.Text(), "#")
-		valid = hex && len(digits) == 6 && strings.Trim(digits, "0123456789abcdefABCDEF") == "" || slices.Contains(themes, value.Text())
-		want = `a colour in quotes such as "#FF5733", or one of ` + strings.Join(themes, ", ")
-	}
-	if valid {
-		return ""
-	}
-	return want
 }

@@ -124,7 +124,7 @@ func (s *Setup) expandHome(env paths.Env) {
 	if err != nil {
 		return
 	}
-	lists := []permissions.Rules{s.references}
+	lists := []permissions.Rules{s.references, s.TopLevel}
 	for _, agent := range s.Agents {
 		lists = append(lists, agent.Rules)
 	}

@@ -201,14 +201,14 @@ func (in *inventory) shellLines(name, text string, at permissions.Source) {
 }
 
 func (in *inventory) folder(dir string) {
-	in.each(dir, "plugin", func(name string, data []byte, at permissions.Source) {
+	EachFile(in.files, dir, "plugin", func(name string, data []byte, at permissions.Source) {
 		in.add(Program{Plugin, name, Digest(data), at, false})
 	})
-	in.each(dir, "tool", func(name string, data []byte, at permissions.Source) {
+	EachFile(in.files, dir, "tool", func(name string, data []byte, at permissions.Source) {
 		// Its file name is its action, so under another name it escapes its rules.
 		in.add(Program{CustomTool, name, name + Digest(data), at, false})
 	})
-	in.each(dir, "command", func(name string, data []byte, at permissions.Source) {
+	EachFile(in.files, dir, "command", func(name string, data []byte, at permissions.Source) {
 		agent := ""
 		if doc, err := frontmatter.Parse(data); err == nil {
 			agent = doc.Fields.Get("agent").Text()
@@ -216,7 +216,7 @@ func (in *inventory) folder(dir string) {
 		in.command(strings.TrimSuffix(name, ".md"), agent, string(data), at)
 	})
 	// OpenCode 1 offers each skill as a command too.
-	in.each(dir, "skill", func(name string, data []byte, at permissions.Source) {
+	EachFile(in.files, dir, "skill", func(name string, data []byte, at permissions.Source) {
 		in.shellLines("the skill "+path.Dir(name), string(data), at)
 	})
 	// The host installs these packages, and adds its own to the list.
@@ -232,10 +232,10 @@ func (in *inventory) folder(dir string) {
 	}
 }
 
-// each visits the files that a host may load from the folder of a kind, which has a singular and a plural name.
-func (in *inventory) each(dir, kind string, visit func(name string, data []byte, at permissions.Source)) {
+// EachFile visits the files that a host may load from the folder of a kind, which has a singular and a plural name.
+func EachFile(files Files, dir, kind string, visit func(name string, data []byte, at permissions.Source)) {
 	for _, folder := range []string{filepath.Join(dir, kind), filepath.Join(dir, kind+"s")} {
-		names, err := in.files.List(folder)
+		names, err := files.List(folder)
 		if err != nil {
 			visit(kind, []byte(err.Error()), permissions.Source{File: folder})
 		}
@@ -245,7 +245,7 @@ func (in *inventory) each(dir, kind string, visit func(name string, data []byte,
 				continue
 			}
 			file := filepath.Join(folder, filepath.FromSlash(name))
-			data, err := in.files.Read(file)
+			data, err := files.Read(file)
 			if err != nil {
 				data = []byte(err.Error())
 			}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/opencode/setting"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/internal/text/suggest"
 	"github.com/pantheon/pantheon/permissions"
@@ -163,7 +164,11 @@ func (r *reader) array(value *jsonc.Node) (rules permissions.Rules) {
 // the keys of a `permission` object, and whatever a host would refuse in its fields.
 func OwnRules(file string, fields *jsonc.Node) (permissions.Rules, []finding.Finding) {
 	r := &reader{file: file}
-	r.checkAgent(fields)
+	if hasNativeKey(fields) || fields.Get("model").Kind() == jsonc.Object {
+		r.checkAgent(permissions.V2, setting.NativeAgent(), fields)
+	} else {
+		r.checkAgent(permissions.V2, setting.Agent(), fields)
+	}
 	rules := append(r.agentObject(fields).rules(), r.array(fields.Get("permissions")).Renamed(permissions.Key)...)
 	return rules, r.bad
 }

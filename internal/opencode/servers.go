@@ -1,6 +1,10 @@
 package opencode
 
 import (
+	"cmp"
+	"slices"
+	"time"
+
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/permissions"
@@ -57,4 +61,21 @@ func Lacks(entry *jsonc.Node) string {
 		return `needs a "url"`
 	}
 	return ""
+}
+
+// StartLimit is the time that a server's entry gives it to start; 0 for the host's default.
+func (s *Setup) StartLimit(name string) time.Duration {
+	timeout := s.Servers[name].Value.Get("timeout")
+	return time.Duration(cmp.Or(timeout.Get("startup"), timeout).Float()) * time.Millisecond
+}
+
+// UsesProvider is false for a provider that the config switches off.
+func (s *Setup) UsesProvider(name string) bool {
+	uses := s.Uses
+	if s.Host == permissions.V1 {
+		for _, layer := range s.Layers {
+			uses = slices.Concat(uses, providerLists(layer.Config))
+		}
+	}
+	return uses.Decide(providerUse, name).Effect != permissions.Deny
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode/action"
+	"github.com/pantheon/pantheon/internal/opencode/setting"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/permissions"
@@ -74,7 +75,7 @@ func placesV1(env paths.Env) []Place {
 	if dir := env.Get("OPENCODE_CONFIG_DIR"); dir != "" {
 		custom = folder(env.Abs(dir))
 	}
-	dirs := ancestors(env, func(dir string) bool { return paths.Exists(filepath.Join(dir, ".git")) })
+	dirs := ancestors(env, env.Get(ProjectSwitches[1]), func(dir string) bool { return paths.Exists(filepath.Join(dir, ".git")) })
 	configs = append(configs, projectConfigs(env, dirs)...)
 	if home, err := env.Home(); err == nil && !slices.Contains(dirs, home) {
 		dirs = slices.Insert(dirs, 0, home)
@@ -112,7 +113,7 @@ func (r *reader) draft(fields *jsonc.Node, line int, switchKey string) draft {
 }
 
 func (r *reader) legacyDraft(fields *jsonc.Node, line int) draft {
-	r.checkAgent(fields)
+	r.checkAgent(permissions.V1, setting.Agent(), fields)
 	d := r.draft(fields, line, "disable")
 	d.rules, d.runsAs = r.agentObject(fields), fields.Get("name").Text()
 	return d

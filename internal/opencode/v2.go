@@ -1,10 +1,12 @@
 package opencode
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/opencode/action"
+	"github.com/pantheon/pantheon/internal/opencode/setting"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/permissions"
@@ -49,7 +51,7 @@ func placesV2(env paths.Env) (places []Place) {
 	}
 	var dirs []string
 	if env.Dir != global {
-		dirs = ancestors(env, func(string) bool { return false })
+		dirs = ancestors(env, cmp.Or(env.Get(ProjectSwitches[0]), env.Get(ProjectSwitches[1])), func(string) bool { return false })
 	}
 	return slices.Concat(places, projectConfigs(env, dirs), projectFolders(dirs), overrides(env))
 }
@@ -158,11 +160,12 @@ func (s *Setup) definitions(layer Layer) (found []definition) {
 // definition is not ok when any value is bad: V2 then drops all of it.
 func (s *Setup) definition(file string, fields *jsonc.Node, native bool) (definition, bool) {
 	r := &reader{file: file}
-	r.checkAgent(fields)
 	d := definition{mode: fields.Get("mode").Text()}
 	if native {
+		r.checkAgent(s.Host, setting.NativeAgent(), fields)
 		d.disabled, d.rules = fields.Get("disabled").Is(true), r.array(fields.Get("permissions"))
 	} else {
+		r.checkAgent(s.Host, setting.Agent(), fields)
 		d.disabled, d.rules = fields.Get("disable").Is(true), r.agentObject(fields).rules().Renamed(permissions.V2.Action)
 	}
 	s.report(false, r.bad...)
@@ -185,10 +188,4 @@ func refusesV2(entry Entry) (reason string, fatal bool) {
 		reason = `needs "timeout" as a number outside mcp.servers`
 	}
 	return reason, false
-}
-
-// DroppedByV2 are the valid V1 settings that have no equal on V2, which only writes a line to its log for them.
-var DroppedByV2 = [][]string{
-	{"logLevel"}, {"server"}, {"layout"}, {"compaction", "prune"}, {"compaction", "tail_turns"}, {"experimental", "disable_paste_summary"},
-	{"experimental", "batch_tool"}, {"experimental", "openTelemetry"}, {"experimental", "primary_tools"}, {"experimental", "continue_loop_on_deny"},
 }

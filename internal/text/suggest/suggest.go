@@ -28,6 +28,23 @@ func Nearest(name string, candidates []string) (string, bool) {
 	return best, best != ""
 }
 
+// Slip returns the candidate that name differs from by no more than a slip of the fingers, letter case, - and _; else "".
+func Slip(name string, candidates []string) string {
+	bare := func(text string) string {
+		return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(text, "_", ""), "-", ""))
+	}
+	best, bestDistance := "", 3
+	for _, candidate := range candidates {
+		if len(name) > 2*len(candidate) {
+			continue
+		}
+		if d := Distance(bare(name), bare(candidate)); d < bestDistance && d <= (len(candidate)-1)/3 {
+			best, bestDistance = candidate, d
+		}
+	}
+	return best
+}
+
 // Hint is `; did you mean "x"?` to end a message with, or "" when nothing is near.
 func Hint(name string, candidates []string) string {
 	if nearest, ok := Nearest(name, candidates); ok {

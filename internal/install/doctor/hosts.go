@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/opencode"
@@ -64,4 +65,23 @@ func (h Hosts) severityOn(host permissions.Host) finding.Severity {
 		return finding.Error
 	}
 	return finding.Warning
+}
+
+// who names hosts, as "OpenCode" where they are all that are judged.
+func (x *checkup) who(hosts []permissions.Host) string {
+	if len(hosts) == len(x.hosts.judged()) {
+		return "OpenCode"
+	}
+	return hosts[0].String()
+}
+
+// onEachHost says what the judged hosts do, given a clause for each generation.
+func (x *checkup) onEachHost(clauses ...string) string {
+	var said []string
+	for i, host := range opencode.Hosts() {
+		if x.hosts.judges(host) {
+			said = append(said, host.String()+" "+clauses[i])
+		}
+	}
+	return strings.Join(said, ", and ")
 }

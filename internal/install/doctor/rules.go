@@ -23,39 +23,64 @@ func (x *checkup) checkRules() {
 	for _, layer := range x.layers {
 		x.checkUnreadBlocks(layer)
 	}
-	var dead groups[deadCause]
+	var useless groups[flaw]
+	judged, site := map[permissions.Rule]bool{}, opencode.SiteOf(x.env)
 	for _, setup := range x.setups {
-		lists := x.ruleLists(setup)
-		for _, rule := range slices.Concat(lists...) {
-			cause := deadCause{file: rule.Source.File}
-			if cause.why, cause.fix = whyDead(setup, rule); cause.why == "" || x.reported(rule.Source) {
-				continue
+		for _, list := range x.ruleLists(setup) {
+			var working permissions.Rules
+			for _, rule := range list.written {
+				f := ruleOn{rule, site, setup, list.all}.flaw()
+				if f.code != finding.RuleDead.Code {
+					working = append(working, rule)
+				}
+				// A copy of a top-level rule in an agent's block is no second cause, nor is the same rule on the other host.
+				patterns := asWritten(rule)
+				if patterns.Source.Line = 0; f.why == "" || judged[patterns] || x.said(rule.Source, rule.Action) {
+					continue
+				}
+				at := x.originOfRule(rule)
+				judged[patterns], f.file = true, at.File
+				useless.add(f, "`"+rule.String()+"`", at)
 			}
-			dead.add(cause, "`"+rule.String()+"`", rule.Source)
-		}
-		for _, rules := range lists {
-			x.checkShadows(slices.DeleteFunc(slices.Clone(rules), func(r permissions.Rule) bool {
-				why, _ := whyDead(setup, r)
-				return why != ""
-			}))
+			x.checkShadows(working)
+			x.checkNamedInRules(working)
 		}
 	}
-	for _, cause := range dead.causes {
-		x.report(finding.RuleDead.WithFix(cause.fix), dead.first[cause], "nothing comes of %s: %s", phrase.List(dead.names[cause]), cause.why)
+	for _, f := range useless.causes {
+		if names := phrase.List(useless.names[f]); f.code == finding.RuleDead.Code {
+			x.report(finding.RuleDead.WithFix(f.fix), useless.first[f], "nothing comes of %s: %s", names, f.why)
+		} else {
+			x.report(finding.RuleMisses.WithFix(f.fix), useless.first[f], "%s: %s", f.why, names)
+		}
 	}
 }
 
-type deadCause struct{ file, why, fix string }
+// flaw is why rules of one file do not do what they seem to.
+type flaw struct{ code, file, why, fix string }
+
+func (r ruleOn) flaw() (f flaw) {
+	if f.why, f.fix = whyDead(r.setup, r.Rule); f.why == "" {
+		f.why, f.fix = r.whyIdle()
+	}
+	if f.code = finding.RuleDead.Code; f.why == "" {
+		f.code = finding.RuleMisses.Code
+		f.why, f.fix = r.whyMisses()
+	}
+	return f
+}
+
+// ruleList is the rules that were written in one place, and all among which they are evaluated.
+type ruleList struct{ written, all permissions.Rules }
 
 // ruleLists are the top-level rules, and each agent's own unless those have drifted.
-func (x *checkup) ruleLists(setup *opencode.Setup) []permissions.Rules {
-	lists := []permissions.Rules{setup.TopLevel}
+func (x *checkup) ruleLists(setup *opencode.Setup) []ruleList {
+	lists := []ruleList{{setup.TopLevel, setup.RulesOf("")}}
 	for _, name := range setup.AgentNames() {
 		if x.drifts(name) {
 			continue
 		}
 		written := slices.DeleteFunc(slices.Clone(setup.RulesOf(name)), func(r permissions.Rule) bool { return r.Source.File == "" })
-		lists = append(lists, written[len(setup.TopLevel):])
+		lists = append(lists, ruleList{written[len(setup.TopLevel):], setup.RulesOf(name)})
 	}
 	return lists
 }
@@ -141,7 +166,7 @@ func (x *checkup) checkUnreadBlocks(layer opencode.Layer) {
 		if opencode.ReadsAsNative(file.Fields) {
 			unread(permissions.V2, file.Fields.Member(object.RulesKey), "beside permissions, disabled, request or system", "Keep the file in one form; `pantheon migrate --to v1` gives one that both read.")
 		}
-		if file.Fields.Get(object.RulesKey) == nil && file.Fields.Get(list.RulesKey).Kind() == list.Kind {
+		if file.Fields.Get(object.RulesKey) == nil && file.Fields.Get(list.RulesKey).Len() > 0 {
 			unread(permissions.V1, file.Fields.Member(list.RulesKey), "in an agent's file", `Write the rules as a "permission" map, which both hosts read.`)
 		}
 	}

@@ -1,17 +1,16 @@
 package doctor
 
 import (
+	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/reach"
 	"github.com/pantheon/pantheon/internal/opencode"
-	"github.com/pantheon/pantheon/internal/opencode/action"
 	"github.com/pantheon/pantheon/internal/text/phrase"
-	"github.com/pantheon/pantheon/internal/text/textfile"
 	"github.com/pantheon/pantheon/permissions"
 	"github.com/pantheon/pantheon/servers"
 )
@@ -23,7 +22,7 @@ const mostServers = 7
 func (x *checkup) checkAgents() {
 	setups := access.Starting(x.setups)
 	// Without every scope's agents, or the top-level denies, all would seem to have too much.
-	if len(setups) == 0 || len(x.workspaces) < len(access.Scopes(x.env)) || x.drifts("") {
+	if len(setups) == 0 || x.unreadScope || x.drifts("") {
 		return
 	}
 	setup, managed := setups[len(setups)-1], x.managed()
@@ -32,14 +31,9 @@ func (x *checkup) checkAgents() {
 	x.checkScripts(setup, managed)
 	for _, agent := range managed {
 		x.checkPrompt(agent)
-		if !x.reportedIn(agent.File) && !x.drifts(agent.Name) {
-			x.checkDelegation(setup, columns, agent, managed)
-		}
 	}
-}
-
-func (x *checkup) reportedIn(file string) bool {
-	return file != "" && slices.ContainsFunc(x.Findings, func(f finding.Finding) bool { return f.File == file && f.Severity == finding.Error })
+	x.checkDelegation(managed)
+	x.checkOthersOpen(managed)
 }
 
 func (x *checkup) checkServerCount(setup *opencode.Setup, columns []access.Server) {
@@ -92,21 +86,6 @@ func (x *checkup) checkScripts(setup *opencode.Setup, managed []*install.Agent) 
 	}
 }
 
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' })
-}
-
-// placeOfWord is the first line of a file that has the word.
-func placeOfWord(file, word string) place {
-	data, _ := opencode.Disk{}.Read(file) // without it, the place is the file
-	for i, line := range strings.Split(string(textfile.Decode(data)), "\n") {
-		if slices.Contains(words(line), word) {
-			return place{File: file, Line: i + 1}
-		}
-	}
-	return place{File: file}
-}
-
 func (x *checkup) checkPrompt(agent *install.Agent) {
 	at, prompt := place{File: agent.File, Line: agent.PromptLine}, agent.Prompt
 	// The host reads the copy, which only a built-in agent has alone, and which may be edited.
@@ -139,55 +118,26 @@ func (x *checkup) checkPrompt(agent *install.Agent) {
 	}
 }
 
-// checkDelegation matters because a subagent does not inherit its parent's denies.
-func (x *checkup) checkDelegation(setup *opencode.Setup, columns []access.Server, agent *install.Agent, managed []*install.Agent) {
-	rules := setup.RulesOf(agent.Name)
-	var targets, more []string
-	theirs := false
-	for _, name := range setup.AgentNames() {
-		target := setup.Agents[name]
-		ruled := name == "explore" || slices.ContainsFunc(managed, func(a *install.Agent) bool { return a.Name == name }) ||
-			slices.ContainsFunc(target.Rules, func(r permissions.Rule) bool { return r.Source.File != "" && !slices.Contains(setup.TopLevel, r) })
-		if ruled || !x.takesWork(name) || rules.Decide(setup.Host.Action("task"), name).Effect == permissions.Deny {
-			continue
-		}
-		if gained := beyond(setup, columns, target.Rules, rules); gained != nil || !target.Builtin {
-			targets, more, theirs = append(targets, name), append(more, gained...), theirs || !target.Builtin
-		}
-	}
-	const fix = `Limit its "task" rule to the agents that it needs, or give those rules of their own.`
-	at := place{File: agent.File}
-	if sources := setup.Agents[agent.Name]; at.File == "" && sources != nil {
-		at = sources.Sources[0]
-	}
-	switch {
-	case setup.Agents[agent.Name] == nil:
-	case more != nil:
-		x.report(finding.DelegatesUnruled.WithSeverity(finding.Warning).WithFix(fix), at, "%s is denied %s, but can hand work to %s, with no rules against that",
-			agent.Name, phrase.List(more), phrase.List(targets))
-	case theirs:
-		x.report(finding.DelegatesUnruled.WithFix(fix), at, "%s can hand work to %s, with no rules", agent.Name, phrase.List(targets))
-	}
-}
-
-func (x *checkup) takesWork(agent string) bool {
-	return slices.ContainsFunc(x.setups, func(s *opencode.Setup) bool { return s.Agents[agent] != nil && s.Agents[agent].Mode != "primary" })
-}
-
-// beyond names what the target may do and the delegator may not.
-func beyond(setup *opencode.Setup, columns []access.Server, target, delegator permissions.Rules) (names []string) {
-	compare := func(name, call string) {
-		if delegator.Decide(call, permissions.Any).Effect == permissions.Deny && target.Decide(call, permissions.Any).Effect != permissions.Deny {
-			names = append(names, name)
+// checkOthersOpen says where mcp_tools is not the whole story.
+func (x *checkup) checkOthersOpen(managed []*install.Agent) {
+	var open, agents []string
+	for _, team := range x.teams {
+		for _, name := range slices.Sorted(maps.Keys(team.Servers)) {
+			if _, ours := access.Ours(name); ours || !team.Runs(name) {
+				continue
+			}
+			server := permissions.Server(name)
+			for _, agent := range managed {
+				if _, declared := agent.Allowlist.Of(server); declared || team.Agents[agent.Name] == nil {
+					continue
+				}
+				if use, err := team.Loosest(team.Gates(agent.Name), reach.TargetOf(server.Wildcard(), "")); err != nil || use.Rule.Effect != permissions.Deny {
+					open, agents = append(open, name), append(agents, agent.Name)
+				}
+			}
 		}
 	}
-	for _, key := range action.Powerful.Keys() {
-		compare(key, setup.Host.Action(key))
+	if open != nil {
+		x.report(finding.OthersOpen, place{}, "%s can use %s without naming that in mcp_tools", phrase.List(agents), phrase.List(open))
 	}
-	for _, server := range columns {
-		for _, tool := range server.Tools {
-			compare("tools of "+string(server.Name), server.Name.Action("")+tool)
-		}
-	}
-	return names
 }

@@ -1,4 +1,4 @@
-package install
+package migration
 
 import (
 	"cmp"
@@ -15,12 +15,6 @@ import (
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/migrate"
 	"github.com/pantheon/pantheon/permissions"
-)
-
-// The codes of the findings that stop a conversion unless it is forced.
-const (
-	CodeDecisionDiffers = "decision-differs"
-	CodeSettingLost     = "setting-lost"
 )
 
 func (m *Migration) reportNotes(notes []migrate.Note) {
@@ -67,7 +61,7 @@ func Folded(losses []migrate.Note) (folded []migrate.Note) {
 
 func (m *Migration) reportLosses(losses []migrate.Note) {
 	for _, loss := range Folded(losses) {
-		loss.Code = CodeSettingLost
+		loss.Code, loss.Fix = finding.SettingLost.Code, cmp.Or(loss.Fix, finding.SettingLost.Fix)
 		m.Report(findingOf(loss, finding.Warning))
 	}
 }
@@ -81,7 +75,7 @@ func (m *Migration) reportProof() {
 	m.reportLosses(m.Losses)
 	for _, d := range m.Proof.Differences {
 		place := cmp.Or(d.Before.Source, d.After.Source)
-		m.Report(finding.DecisionDiffers.At(place.File, d.Before.Source.Line, describe(d)))
+		m.Report(finding.DecisionDiffers.At(place.File, d.Before.Source.Line, describe(d)+": "+d.Cause).WithFix(d.Remedy))
 	}
 	var stricter []string
 	for _, d := range m.Proof.Defaults {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/pantheon/pantheon/install"
@@ -14,10 +15,10 @@ import (
 	otherhosts "github.com/pantheon/pantheon/install/hosts"
 	"github.com/pantheon/pantheon/install/plugins"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/reach"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/hostrun"
 	"github.com/pantheon/pantheon/internal/sys/paths"
-	"github.com/pantheon/pantheon/permissions"
 )
 
 // DefaultLimit is the time that a server gets for each step of its handshake.
@@ -56,25 +57,71 @@ type checkup struct {
 	workspaces []*install.Workspace
 	// explained are the servers whose entries already have a finding.
 	explained map[string]bool
+	// invalid are the entries that a host refuses, by file and name.
+	invalid map[[2]string]bool
+	// dangling are the names that have been reported as leading nowhere.
+	dangling map[string]bool
+	// unreadScope says that the agents of a scope are not known.
+	unreadScope bool
+	configOnly  bool
+
+	teams    []*reach.Team
+	prompts  []*prompt
+	programs func() []opencode.Program
 }
 
 // Examine runs every check from env's working directory.
 func Examine(ctx context.Context, env paths.Env, hosts Hosts, options Options) Report {
-	x := &checkup{Report: Report{Hosts: hosts.Installed}, Options: options, env: env, hosts: hosts, explained: map[string]bool{}}
-	x.Limit = cmp.Or(x.Limit, DefaultLimit)
-	x.add(hosts.findings...)
-	x.load()
-	x.checkConfigs()
-	if x.checkScopes() {
-		x.checkEntries()
+	x := newCheckup(env, hosts, options)
+	if x.checkReadable() {
+		x.checkScopes()
+		x.checkFiles()
+		x.checkMissing()
 		x.checkService(ctx)
 		x.checkServers(ctx)
 		x.checkAccess()
 		x.checkRules()
+		x.checkLifted()
 		x.checkAgents()
 	}
 	x.checkData()
 	x.checkProcesses()
+	return x.finish()
+}
+
+// ExamineConfig judges the host's files as they are. It asks for no install, and starts no server without Options.All.
+func ExamineConfig(ctx context.Context, env paths.Env, hosts Hosts, options Options) Report {
+	x := newCheckup(env, hosts, options)
+	if x.configOnly = true; x.checkReadable() {
+		x.checkScopes()
+		x.checkFiles()
+		x.checkServers(ctx)
+		x.checkRules()
+		x.checkLifted()
+		x.checkAgents()
+	}
+	return x.finish()
+}
+
+func newCheckup(env paths.Env, hosts Hosts, options Options) *checkup {
+	x := &checkup{Report: Report{Hosts: hosts.Installed}, Options: options, env: env, hosts: hosts, explained: map[string]bool{}, invalid: map[[2]string]bool{}, dangling: map[string]bool{}}
+	x.Limit = cmp.Or(x.Limit, DefaultLimit)
+	x.add(hosts.findings...)
+	x.checkHidden()
+	x.load()
+	x.checkConfigs()
+	return x
+}
+
+// checkFiles judges what the files say, setting by setting.
+func (x *checkup) checkFiles() {
+	x.checkSettings()
+	x.checkPrompts()
+	x.checkNames()
+	x.checkEntries()
+}
+
+func (x *checkup) finish() Report {
 	rank := map[finding.Severity]int{finding.Error: 0, finding.Warning: 1, finding.Note: 2}
 	slices.SortStableFunc(x.Findings, func(a, b finding.Finding) int { return rank[a.Severity] - rank[b.Severity] })
 	return x.Report
@@ -85,23 +132,40 @@ func (x *checkup) load() {
 	for _, host := range x.hosts.judged() {
 		setups, _ := access.Resolve(x.env, host) // checkConfigs reports the problems
 		x.setups = append(x.setups, setups...)
+		x.loadPrompts(host, opencode.Places(host, x.env))
 		for _, layer := range raw.Load(opencode.Places(host, x.env)) {
 			if !slices.ContainsFunc(x.layers, func(l opencode.Layer) bool { return l.Path == layer.Path }) {
 				x.layers = append(x.layers, layer)
 			}
 		}
 	}
+	x.teams = reach.Teams(x.setups...)
+	x.programs = sync.OnceValue(func() (all []opencode.Program) {
+		for _, setup := range x.setups {
+			all = append(all, setup.Programs(opencode.Disk{}, opencode.Places(setup.Host, x.env), x.env.Dir)...)
+		}
+		return all
+	})
 }
 
-// checkScopes reports whether the configs can be read, without which most checks would only repeat that.
-func (x *checkup) checkScopes() bool {
+// checkReadable reports whether the configs can be read, without which most checks would only repeat that.
+func (x *checkup) checkReadable() bool {
 	if slices.ContainsFunc(x.layers, func(l opencode.Layer) bool { return l.Err != nil && l.Agent == nil }) {
 		x.notChecked("entries, servers and rules, since a config cannot be read")
 		return false
 	}
+	return true
+}
+
+// checkScopes holds what is installed against its lock and its agents' files.
+func (x *checkup) checkScopes() {
 	for _, scope := range access.Scopes(x.env) {
+		if x.configOnly && !paths.Exists(scope.LockPath()) {
+			continue
+		}
 		w, findings, err := access.Check(scope)
 		if err != nil {
+			x.unreadScope = true
 			cause := finding.Unreadable.New(err.Error())
 			errors.As(err, &cause)
 			x.add(cause)
@@ -112,18 +176,14 @@ func (x *checkup) checkScopes() bool {
 		for _, f := range findings {
 			x.addFromScope(w, f)
 		}
-		x.checkFiles(w)
+		x.checkInstalledFiles(w)
 		x.add(slices.Concat(plugins.Check(w), otherhosts.Check(w))...)
 	}
 	if install.Interrupted(x.env) {
 		x.report(finding.Interrupted.WithSeverity(finding.Warning).WithFix("Unless one is running now, run `pantheon install`, which first takes back the unfinished change."), place{},
 			"a command that changes files has not finished")
 	}
-	return true
 }
-
-// place is a file and a line.
-type place = permissions.Source
 
 func (x *checkup) report(kind finding.Kind, at place, format string, args ...any) {
 	x.add(kind.Atf(at.File, at.Line, format, args...))
@@ -137,16 +197,9 @@ func (x *checkup) add(findings ...finding.Finding) {
 	}
 }
 
-// reported says whether a place has a finding already.
-func (x *checkup) reported(at place) bool {
-	return slices.ContainsFunc(x.Findings, func(f finding.Finding) bool { return f.File == at.File && f.Line == at.Line })
-}
-
 func (x *checkup) notChecked(what string) {
 	x.report(finding.NotChecked.WithFix("Correct the rest and run the doctor again."), place{}, "could not check %s", what)
 }
-
-func (x *checkup) short(at place) string { return finding.Place(x.env.Short(at.File), at.Line) }
 
 // groups gather names by a cause, in the order in which the causes first came.
 type groups[K comparable] struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/reach"
 	"github.com/pantheon/pantheon/internal/launch"
 	"github.com/pantheon/pantheon/internal/mcp/mcpclient"
 	"github.com/pantheon/pantheon/internal/opencode"
@@ -37,8 +38,12 @@ type serverCheck struct {
 	at      place
 	target  mcpclient.Target
 	toolset string
-	oldSSE  bool
-	err     error
+	// limit is the entry's own time to start, if it has one.
+	limit time.Duration
+	// plain says that a host gives the model each tool under its whole name.
+	plain  bool
+	oldSSE bool
+	err    error
 }
 
 // serverChecks has one for each server, or two where the hosts start it differently.
@@ -50,9 +55,13 @@ func (x *checkup) serverChecks() (all []*serverCheck) {
 			}
 			server := setup.Servers[name]
 			t := &serverCheck{Handshake: Handshake{Name: name}, entry: server.Entry, at: x.definedAt(server), toolset: setup.Toolset}
+			if options, ours := access.Serves(server.Entry); ours {
+				t.toolset = options.Toolset
+			}
+			t.limit, t.plain = setup.StartLimit(name), setup.Host == permissions.V1 || server.Value.Get("codemode").Is(false)
 			t.target = mcpclient.FromEntry(server.Entry, x.env, filepath.Dir(t.at.File))
 			if !slices.ContainsFunc(all, func(other *serverCheck) bool {
-				return other.Name == name && other.target.URL == t.target.URL && slices.Equal(other.target.Command, t.target.Command)
+				return other.Name == name && opencode.Identity(other.entry) == opencode.Identity(t.entry)
 			}) {
 				all = append(all, t)
 			}
@@ -85,12 +94,12 @@ func (x *checkup) checkServers(ctx context.Context) {
 		if _, named := access.Ours(t.Name); named && !ours {
 			x.report(finding.EntryForeign, t.at, "%s runs something other than Pantheon's server", t.Name)
 		}
-		if !x.All && !ours {
+		if !x.All && (!ours || x.configOnly) {
 			skipped = append(skipped, t.Name)
 			continue
 		}
 		tried = append(tried, t)
-		group.Go(func() { t.run(ctx, x.Limit) })
+		group.Go(func() { t.run(ctx, x.limitFor(t)) })
 	}
 	group.Wait()
 	x.reportFailures(tried)
@@ -104,6 +113,17 @@ func (x *checkup) checkServers(ctx context.Context) {
 		x.report(finding.NotChecked.WithSeverity(finding.Note).WithFix("`pantheon doctor --all` starts or contacts every server."), place{}, "did not try %s", phrase.List(skipped))
 	}
 }
+
+// limitFor is what the entry allows, unless the user has given a time.
+func (x *checkup) limitFor(t *serverCheck) time.Duration {
+	if x.Limit == DefaultLimit && t.limit > 0 {
+		return min(t.limit, mcpclient.DefaultLimit*4)
+	}
+	return x.Limit
+}
+
+// longestToolName is what the larger providers take.
+const longestToolName = 64
 
 // isWrapper reports whether the user has given one of the five entries that Pantheon wrote another command.
 func (x *checkup) isWrapper(t *serverCheck) bool {
@@ -182,6 +202,16 @@ func (x *checkup) checkTools(t *serverCheck) {
 	if t.oldSSE && x.hosts.judges(permissions.V2) {
 		x.report(finding.EntryTransport.WithSeverity(x.hosts.severityOn(permissions.V2)).WithFix("Use the server's Streamable HTTP address, often /mcp."), t.at,
 			"%s speaks only the older SSE transport, which OpenCode 2 does not", t.Name)
+	}
+	long := slices.DeleteFunc(slices.Clone(t.Tools), func(name string) bool {
+		full := permissions.Server(t.Name).Action(name)
+		return len(full) <= longestToolName || !slices.ContainsFunc(x.teams, func(team *reach.Team) bool {
+			return slices.ContainsFunc(team.AgentNames(), func(agent string) bool { return team.RulesOf(agent).Offers(full) })
+		})
+	})
+	if len(long) > 0 && t.plain {
+		x.report(finding.ToolNameLong, t.at, "with %s before it, the name of %s passes %d characters, for which some providers refuse the whole request",
+			permissions.Server(t.Name).Action(""), phrase.List(long), longestToolName)
 	}
 	if server, named := access.Ours(t.Name); named {
 		if lacking := without(server.ToolNames(t.toolset), t.Tools); len(lacking) > 0 {

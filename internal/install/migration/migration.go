@@ -1,4 +1,5 @@
-package install
+// Package migration plans to heal or convert a scope's configs, and keeps the lock true.
+package migration
 
 import (
 	"slices"
@@ -17,8 +18,8 @@ import (
 	"github.com/pantheon/pantheon/permissions"
 )
 
-// MigrateOptions say what to migrate. With neither To nor KeepPython, it heals.
-type MigrateOptions struct {
+// Options say what to migrate. With neither To nor KeepPython, it heals.
+type Options struct {
 	To         permissions.Host
 	KeepPython bool
 	// File is the one config to change; "" stands for all of the scope's.
@@ -29,23 +30,27 @@ type MigrateOptions struct {
 
 // Migration is a plan with the evidence on whether to apply it.
 type Migration struct {
-	*Plan
+	*planning.Plan
 	// Configs are the config files that it looked at.
 	Configs []string
 	// Proof and Losses are empty unless a conversion changes something.
 	Proof  migrate.Proof
 	Losses []migrate.Note
 
-	options MigrateOptions
+	options Options
+	keep    Keep
 }
+
+// Keep says whether a conversion adds the rules that make the target decide as the source did.
+type Keep bool
 
 // NeedsForce reports whether a decision would differ or a setting be lost.
 func (m *Migration) NeedsForce() bool { return len(m.Proof.Differences)+len(m.Losses) > 0 }
 
 // Migrate plans to heal or convert a scope's configs. It adds nothing of
 // Pantheon's, and where Pantheon is installed it keeps the lock true.
-func Migrate(plan *Plan, options MigrateOptions) (*Migration, error) {
-	m := &Migration{Plan: plan, options: options}
+func Migrate(plan *planning.Plan, options Options, keep Keep) (*Migration, error) {
+	m := &Migration{Plan: plan, options: options, keep: keep}
 	before, err := m.files()
 	if err != nil {
 		return nil, err
@@ -77,7 +82,7 @@ func Migrate(plan *Plan, options MigrateOptions) (*Migration, error) {
 	m.reportNotes(result.Notes)
 	switch {
 	case options.To != 0:
-		m.Proof, m.Losses = migrate.Prove(options.To, before, after), result.Losses()
+		m.Proof, m.Losses = m.prove(before, after), result.Losses()
 		m.reportProof()
 		m.reportOtherLayers()
 		m.suggestHealing(after)
@@ -89,6 +94,13 @@ func Migrate(plan *Plan, options MigrateOptions) (*Migration, error) {
 		m.reportMissingScripts(pythonIn(after))
 	}
 	return m, nil
+}
+
+func (m *Migration) prove(before, after []migrate.File) migrate.Proof {
+	if to := m.options.To; m.keep {
+		return migrate.ProveFrom(migrate.SourceOf(to, before), to, before, after)
+	}
+	return migrate.Prove(m.options.To, before, after)
 }
 
 func hasV2Rules(file migrate.File) bool {
@@ -104,13 +116,13 @@ func (m *Migration) withNewConfig() (*Migration, error) {
 		return nil, err
 	}
 	m.Did("created", "%s", m.Scope.Env.Short(file))
-	return Migrate(m.Plan, m.options)
+	return Migrate(m.Plan, m.options, m.keep)
 }
 
 // MigrateText is Migrate for a config that lies in no file. name stands for it in messages.
-func MigrateText(env paths.Env, name string, data []byte, options MigrateOptions) (*Migration, error) {
+func MigrateText(env paths.Env, name string, data []byte, options Options, keep Keep) (*Migration, error) {
 	options.File, options.Invoked = name, ""
-	return Migrate(NewPlanOver(Scope{Env: env, Root: env.Dir}, oneFile(append([]byte{}, data...))), options)
+	return Migrate(planning.NewPlanOver(planning.Scope{Env: env, Root: env.Dir}, oneFile(append([]byte{}, data...))), options, keep)
 }
 
 // oneFile is the text of whichever file is asked for.
@@ -152,7 +164,7 @@ func (m *Migration) files() ([]migrate.File, error) {
 		_, ours := lock.Files[planning.Rel(m.Scope, file.Name)]
 		files[i].ReadOnly = ours || file.Agent == "" && m.options.File != "" && file.Name != m.options.File
 	}
-	if global, noHome := GlobalScope(m.Scope.Env); err == nil && noHome == nil && m.heals() && !m.Scope.Global {
+	if global, noHome := planning.GlobalScope(m.Scope.Env); err == nil && noHome == nil && m.heals() && !m.Scope.Global {
 		var outer []migrate.File
 		outer, err = m.filesAt(global.Places(permissions.V2))
 		for i := range outer {
@@ -172,7 +184,7 @@ func (m *Migration) filesAt(places []opencode.Place) (files []migrate.File, err 
 				return nil, err
 			}
 			if place.AgentsIn != "" {
-				file.Agent = planning.Rel(Scope{Root: place.AgentsIn}, layer.Path)
+				file.Agent = planning.Rel(planning.Scope{Root: place.AgentsIn}, layer.Path)
 			}
 			files = append(files, file)
 		}
@@ -197,7 +209,11 @@ func (m *Migration) run(files []migrate.File) (result migrate.Result, err error)
 	if err != nil || m.options.To == 0 {
 		return result, err
 	}
-	converted, err := migrate.Convert(m.options.To, result.Files...)
+	convert := migrate.Convert
+	if m.keep {
+		convert = migrate.ConvertKeeping
+	}
+	converted, err := convert(m.options.To, result.Files...)
 	converted.Changed, converted.Notes = converted.Changed || result.Changed, append(result.Notes, converted.Notes...)
 	return converted, err
 }

@@ -60,7 +60,6 @@ func (x *checkup) checkEntries() {
 			x.checkFields(byName[name][len(byName[name])-1])
 		}
 	}
-	x.checkMissing()
 }
 
 func (x *checkup) checkShelves(layer opencode.Layer) {
@@ -159,10 +158,11 @@ func (x *checkup) checkFields(entry fileEntry) {
 	if !x.setups.Runs(entry.Key()) {
 		return
 	}
-	for _, slip := range [][2]string{{"env", `Call it "environment".`}, {"args", `Put them in the "command" list.`}} {
-		if member := entry.Value.Member(slip[0]); member != nil && member.Value.Len() > 0 {
-			x.report(finding.EntryKeyIgnored.WithFix(slip[1]), place{File: entry.file, Line: member.Line()}, "OpenCode ignores %q, so %s starts without it", slip[0], entry.Key())
-		}
+	const second = 1000
+	if timeout := entry.Value.Get("timeout"); timeout.Kind() == jsonc.Number && timeout.Float() < second {
+		x.explained[entry.Key()] = true
+		x.report(finding.TimeoutUnit.WithSeverity(finding.Warning).WithFix("For that many seconds, write "+timeout.JSON()+"000."), place{File: entry.file, Line: timeout.Line()},
+			"a timeout is in milliseconds, so %s gets less than a second", entry.Key())
 	}
 	if url := entry.Value.Get("url").Text(); strings.HasPrefix(url, "ws://") || strings.HasPrefix(url, "wss://") {
 		x.explained[entry.Key()] = true
@@ -194,7 +194,7 @@ func (x *checkup) checkMissing() {
 	case missing == nil || known:
 	case len(missing) == len(servers.Catalog()) && !slices.ContainsFunc(x.workspaces, installed):
 		x.Findings = slices.DeleteFunc(x.Findings, func(f finding.Finding) bool { return f.Is(finding.RulesDrift) })
-		x.report(finding.NotInstalled.WithSeverity(finding.Error).WithFix("Run `pantheon install`."), place{}, "Pantheon is installed neither here nor globally")
+		x.report(finding.NotInstalled.WithSeverity(finding.Error).WithFix("Run `pantheon install`, or judge the setup as it is with --config-only."), place{}, "Pantheon is installed neither here nor globally")
 	case at < 0 && slices.ContainsFunc(x.workspaces, func(w *install.Workspace) bool { return len(w.Lock.Hosts) > 0 }):
 		x.report(finding.EntryMissing.WithSeverity(finding.Note).WithFix("For OpenCode too, run `pantheon install`."), place{}, "the servers are installed for other hosts only, and were not tried")
 	case at < 0:

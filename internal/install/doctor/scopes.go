@@ -47,8 +47,8 @@ func (x *checkup) addFromScope(w *install.Workspace, f finding.Finding) {
 	}
 }
 
-// checkFiles finds installed files that are gone.
-func (x *checkup) checkFiles(w *install.Workspace) {
+// checkInstalledFiles finds installed files that are gone.
+func (x *checkup) checkInstalledFiles(w *install.Workspace) {
 	var gone []string
 	for _, rel := range slices.Sorted(maps.Keys(w.Lock.Files)) {
 		if plugins.OwnerOf(w, rel) != "" {

@@ -59,7 +59,7 @@ func hostFaults() []fault {
 		{"a config cut short", "config-syntax", jsonc2, "model", "OpenCode 2 skips it", "", write(jsonc2, `{"model":`), write(jsonc2, `{}`)},
 		{"a V2 key under V1", "v2-key-on-v1", jsonc2, "permissions", "does not start", "", write(jsonc2, "{\n\"permissions\": []}"), run("migrate --to v1")},
 		{"an effect misspelt", "bad-value", config, "dney", `did you mean "deny"`, "", set("permission.webfetch", `"dney"`), replace(config, "dney", "deny")},
-		{"a setting of the wrong type", "bad-value", config, "instructions", "must be a list", "", set("instructions", `"a.md"`), set("instructions", `["a.md"]`)},
+		{"a setting of the wrong type", "bad-value", config, "instructions", "must be a list", "", set("instructions", `"a.md"`), steps(set("instructions", `["a.md"]`), write("a.md", ""))},
 		{"a setting that V2 drops", "value-dropped", config, "logLevel", "logLevel", "", set("logLevel", `"DEBUG"`), set("logLevel", "")},
 		{"a file that another overrides", "config-overridden", config, "model", jsonc2, "", steps(set("model", `"a/b"`), write(jsonc2, `{"model": "a/c"}`)), set("model", "")},
 		{"a file that V2 does not read", "config-unread", "~/.config/opencode/config.json", "", "OpenCode 2", "",
@@ -70,7 +70,7 @@ func hostFaults() []fault {
 		{"a missing file", "file-ref-missing", config, "{file:who}", "does not start", "", set("username", `"{file:who}"`), write("who", "me")},
 		{"broken frontmatter", "agent-syntax", helper, "", "OpenCode 2 skips it", "", write(helper, "---\ntools: [a\n---\n"), remove(helper)},
 		{"a tools list", "bad-value", helper, "tools", "OpenCode 1 does not start", "", write(helper, "---\ntools: [read]\n---\n"), write(helper, "---\ntools: {read: true}\n---\n")},
-		{"a map under the plural key", "bad-value", helper, "permissions", "must be a list", "", write(helper, "---\npermissions: {edit: deny}\n---\n"), replace(helper, "permissions", "permission")},
+		{"a map under the plural key", "bad-value", helper, "permissions", "must be a list", "", write(helper, "---\npermissions: {edit: ask}\n---\n"), replace(helper, "permissions", "permission")},
 		{"a damaged lock", "lock-damaged", ".opencode/pantheon.lock", "<<<", "cannot be read", "",
 			replace(".opencode/pantheon.lock", `  "choices"`, "<<<<<<<\n  \"choices\""), replace(".opencode/pantheon.lock", "<<<<<<<\n", "")},
 	}
@@ -141,13 +141,34 @@ func ruleFaults() []fault {
 			set("agent.build.permission.pantheon-memory_memory_stor", `"allow"`), replace(config, `memory_stor"`, `memory_store"`)},
 		{"a tool as the resource", "rule-dead", config, "drop", "resource", "", steps(set("mcp.s", anyEntry), set("permission.s_*", `{"drop": "deny"}`)), steps(set("permission.s_*", ""), set("permission.s_drop", `"deny"`))},
 		{"the wide rule last", "rule-shadowed", config, `"*"`, `bash "rm *": deny`, "",
-			set("agent.build.permission.bash", `{"rm *": "deny", "*": "allow"}`), set("agent.build.permission.bash", `{"*": "allow", "rm *": "deny"}`)},
-		{"permission under agents", "rule-unread", jsonc2, "permission", "no host", "", write(jsonc2, `{"agents": {"plan": {"permission": {"bash": "deny"}}}}`), replace(jsonc2, "agents", "agent")},
+			steps(set("agent.build.permission.task", `"deny"`), set("agent.build.permission.bash", `{"rm *": "deny", "*": "allow"}`)), set("agent.build.permission.bash", `{"*": "allow", "rm *": "deny"}`)},
+		{"permission under agents", "rule-unread", jsonc2, "permission", "no host", "", write(jsonc2, `{"agents": {"plan": {"permission": {"bash": "ask"}}}}`), replace(jsonc2, "agents", "agent")},
 		{"a prompt that names another tool", "prompt-tool", scoutFile, "memory_store", "memory_store", "",
 			steps(replace(scoutFile, "search.\n", "search.\nThen memory_store.\n"), reinstall), steps(replace(scoutFile, "search]", "search, memory_store]"), reinstall)},
 		{"scripts for a reader", "script-without-edit", scoutFile, "pantheon-code-mode", "scout", "",
 			steps(replace(scoutFile, "]\n", "]\n  pantheon-code-mode: [execute_code_script]\n"), reinstall), steps(write(scoutFile, scout), reinstall)},
 		{"a reader that can delegate", "delegates-unruled", scoutFile, "", "general", "", steps(replace(scoutFile, "  task: deny\n", ""), reinstall), steps(write(scoutFile, scout), reinstall)},
+	}
+}
+
+// silentFaults are accepted by the hosts, and do nothing or the opposite.
+func silentFaults() []fault {
+	const skill, command = ".opencode/skills/tidy/SKILL.md", ".opencode/commands/go.md"
+	return []fault{
+		{"a key misspelt in a source", "key-unknown", scoutFile, "temprature", `"temperature"`, "",
+			steps(replace(scoutFile, "permission:", "temprature: 1\npermission:"), reinstall), steps(write(scoutFile, scout), reinstall)},
+		{"a pattern that misses in a source", "rule-misses", scoutFile, "npm", "one more argument", "",
+			steps(replace(scoutFile, "  task:", "  bash: {npm: deny}\n  task:"), reinstall), steps(replace(scoutFile, "npm", `"npm *"`), reinstall)},
+		{"a skill without frontmatter", "prompt-unread", skill, "Tidy", "description", "", write(skill, "# Tidy\n"), write(skill, "---\nname: tidy\ndescription: d\n---\n")},
+		{"a command's agent", "name-dangling", command, "scuot", `"scout"`, "", write(command, "---\nagent: scuot\n---\nGo.\n"), replace(command, "scuot", "scout")},
+		{"a hidden project", "config-hidden", config, "", "OPENCODE_DISABLE_PROJECT_CONFIG", "", export("OPENCODE_DISABLE_PROJECT_CONFIG=1"), export("OPENCODE_DISABLE_PROJECT_CONFIG=")},
+		{"a project hidden from V2", "config-hidden", config, "", "OpenCode 2 reads none", "", export("OPENCODE_CONFIG_PROJECT_DISABLE=true"), export("OPENCODE_CONFIG_PROJECT_DISABLE=")},
+		{"a global rule overridden", "overrides-global", config, `"webfetch"`, "webfetch: deny", "",
+			steps(write(global, `{"agent": {"build": {"permission": {"webfetch": "deny"}}}}`), set("agent.build.permission.webfetch", `"allow"`)), remove(global)},
+		{"a long tool name", "tool-name-long", config, strings.Repeat("s", 59), "erase", "--all",
+			func(c *clinic) { c.set("mcp."+strings.Repeat("s", 59), c.otherServer()) }, steps(set("permission.*_erase", `"deny"`), reinstall)},
+		{"a server slower than its own timeout", "server-failed", config, `"s"`, "1s", "--all",
+			set("mcp.s", `{"type": "local", "command": ["sleep", "600"], "timeout": 1000}`), set("mcp.s", "")},
 	}
 }
 
@@ -162,7 +183,7 @@ func dataFaults() []fault {
 }
 
 func TestEachFaultGivesOneFindingAndHasACure(t *testing.T) {
-	for _, group := range [][]fault{hostFaults(), entryFaults(), ruleFaults(), dataFaults()} {
+	for _, group := range [][]fault{hostFaults(), entryFaults(), ruleFaults(), dataFaults(), silentFaults()} {
 		for _, f := range group {
 			t.Run(f.name, func(t *testing.T) {
 				t.Parallel()
