@@ -183,7 +183,9 @@ func withClient(ctx context.Context, cmd *cli.Command, server plugins.Configured
 	// The server has a process group of its own, which Ctrl-C would not reach.
 	ctx, stop := process.UntilInterrupted(ctx)
 	defer stop()
-	client, err := mcpclient.Connect(ctx, server.Target(), cmd.Duration("timeout"))
+	target := server.Target()
+	target.Stateless = true // whatever a host would make of it
+	client, err := mcpclient.Connect(ctx, target, cmd.Duration("timeout"))
 	if err == nil {
 		defer client.Close()
 		err = use(ctx, client)

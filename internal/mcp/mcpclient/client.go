@@ -51,7 +51,7 @@ type Client struct {
 	Name, Version string
 	// OldSSE says that a remote server speaks only HTTP+SSE, which OpenCode 2 does not.
 	OldSSE bool
-	// Stateless says that it speaks only 2026-07-28, which OpenCode 1 does not, and OpenCode 2 only with `protocol: "auto"`.
+	// Stateless says that it speaks only 2026-07-28, which OpenCode 1 does not.
 	Stateless bool
 
 	hasTools bool
@@ -80,6 +80,9 @@ func connect(ctx context.Context, target Target, limit time.Duration, oldSSE boo
 	err := c.open(life, target)
 	if err == nil {
 		err = c.shakeHands(ctx)
+	}
+	if err == nil && c.Stateless && !target.Stateless {
+		err = &Error{Err: errors.New(`the server speaks only protocol 2026-07-28. OpenCode 1 does not, and OpenCode 2 needs "protocol": "auto" in the entry`)}
 	}
 	if err != nil {
 		hangUp()

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -36,7 +37,10 @@ func TestAServerThatHasNoHandshakeIsListedAndCalled(t *testing.T) {
 		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, request.Get("id").Raw, result)
 	}))
 	defer site.Close()
-	client, err := Connect(t.Context(), Target{URL: site.URL}, DefaultLimit)
+	if _, err := Connect(t.Context(), Target{URL: site.URL}, DefaultLimit); !strings.Contains(fmt.Sprint(err), `needs "protocol": "auto"`) {
+		t.Errorf("as a host that only shakes hands: %v", err)
+	}
+	client, err := Connect(t.Context(), Target{URL: site.URL, Stateless: true}, DefaultLimit)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +60,7 @@ func TestALocalServerThatRefusesTheHandshakeIsDiscovered(t *testing.T) {
 	const server = `read -r l; echo '{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"no such method"}}'
 		read -r l; echo '{"jsonrpc":"2.0","id":2,"result":{"supportedVersions":["%s"],"capabilities":{}}}'; read -r l`
 	for revision, want := range map[string]string{"2026-07-28": "<nil>", "2099-01-01": "the server refused initialize: no such method"} {
-		client, err := Connect(t.Context(), target(t, `{"type":"local","command":["sh","-c",%q]}`, fmt.Sprintf(server, revision)), DefaultLimit)
+		client, err := Connect(t.Context(), target(t, `{"type":"local","protocol":"auto","command":["sh","-c",%q]}`, fmt.Sprintf(server, revision)), DefaultLimit)
 		if fmt.Sprint(err) != want {
 			t.Errorf("%s: got %v", revision, err)
 		}

@@ -20,6 +20,8 @@ type Target struct {
 	// URL and Headers reach a remote server, when there is no Command.
 	URL     string
 	Headers map[string]string
+	// Stateless also accepts a server that speaks only 2026-07-28, as OpenCode 2 does when the entry says so.
+	Stateless bool
 }
 
 // FromEntry is the server that a host started in env would make of an entry.
@@ -27,6 +29,8 @@ type Target struct {
 func FromEntry(entry opencode.Entry, env paths.Env, configDir string) Target {
 	expand := func(text string) string { return opencode.Expand(text, env, configDir) }
 	target := Target{Env: env, Headers: map[string]string{}}
+	protocol := entry.Value.Get("protocol").Text()
+	target.Stateless = protocol == "auto" || protocol == statelessVersion
 	if entry.Value.Get("type").Text() == "remote" {
 		target.URL = expand(entry.Value.Get("url").Text())
 		for _, header := range entry.Value.Get("headers").Members() {
