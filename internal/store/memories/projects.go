@@ -27,6 +27,9 @@ END AS closeness FROM pantheon_checkouts) WHERE closeness ORDER BY closeness, se
 
 // projectOf is "" for a checkout that has stored nothing yet.
 func projectOf(conn *sqlite.Conn, c git.Checkout) (string, error) {
+	if c == (git.Checkout{}) {
+		return "", nil
+	}
 	name, err := database.First(conn, sameProject, database.FirstText, c.Remote, c.Root, c.Folder)
 	if name == nil {
 		return "", err

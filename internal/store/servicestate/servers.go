@@ -1,8 +1,11 @@
 package servicestate
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -88,10 +91,18 @@ func ParseServers(path string, data []byte) (servers Servers, err error) {
 
 // WatchServers gives the present state to every request. Its callers must not change the value.
 func (f Folder) WatchServers() func() (Servers, error) {
-	return watch(f.Path(ServersFile), func() (servers Servers, err error) {
+	path := f.Path(ServersFile)
+	present := watch(path, func() (servers Servers, err error) {
 		err = f.read(ServersFile, &servers)
 		return servers, err
 	})
+	return func() (Servers, error) {
+		// There is usually none, and watch would try to open it for each request, one at a time.
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return Servers{}, nil
+		}
+		return present()
+	}
 }
 
 // Encode gives the file's bytes for a plan to write, or nil when there is nothing to keep.
