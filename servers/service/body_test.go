@@ -21,7 +21,7 @@ func (f *fixture) announce(c *client, size int) (status int, hangUp func() error
 	f.t.Cleanup(func() { conn.Close() })
 	must(f.t, conn.SetDeadline(time.Now().Add(waitLimit)))
 	fmt.Fprintf(conn, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", c.bearer(), size)
-	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil) //nolint:bodyclose // the connection is closed, and the request must stay open until then
 	must(f.t, err)
 	return response.StatusCode, conn.Close
 }

@@ -35,8 +35,9 @@ func Fill(text string, fill func(name, fallback string) string) (string, error) 
 	rest := ourReferences().ReplaceAllString(filled, "")
 	switch {
 	case strings.Contains(rest, "${"):
-		reference, _, _ := strings.Cut(rest[strings.Index(rest, "${"):], "}")
-		return "", fmt.Errorf("OpenCode has no way to say %.60s}", reference)
+		_, opened, _ := strings.Cut(rest, "${")
+		name, _, _ := strings.Cut(opened, "}")
+		return "", fmt.Errorf("OpenCode has no way to say ${%.58s}", name)
 	case strings.Contains(text, referenceMark) || opencode.HasPlaceholder(rest):
 		return "", fmt.Errorf("OpenCode would take %.60q for a file or variable of yours", redact.Config(text))
 	}
