@@ -109,7 +109,7 @@ func (s stack) write(t *testing.T, env paths.Env) {
 	}
 }
 
-// PANTHEON_TEST_STACKS=50 gives the full run.
+// PANTHEON_TEST_STACKS=20 gives the full run.
 func TestShowAgreesWithTheHostsOnRandomStacks(t *testing.T) {
 	stacks, err := strconv.Atoi(os.Getenv("PANTHEON_TEST_STACKS"))
 	if err != nil {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/pantheon/pantheon/internal/install/explain"
 	"github.com/pantheon/pantheon/internal/install/reach"
 	"github.com/pantheon/pantheon/internal/opencode/action"
+	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/terminal"
 	"github.com/pantheon/pantheon/permissions"
 )
@@ -37,7 +37,7 @@ func (a *app) printDiagram(teams []*reach.Team, table *access.Table, held map[st
 	}
 	for _, agent := range agents {
 		for _, e := range delegations(teams, agent, len(agents) > 1) {
-			to := node(e.to, mermaidText(cmp.Or(e.to, "every agent that takes work")), "")
+			to := node(e.to, mermaidText(e.to), "")
 			arrow, label := "-->", strings.Trim(onlyOn(e.only), " ()")
 			if e.effect == permissions.Ask {
 				arrow, label = "-.->", strings.TrimSpace("ask "+label)
@@ -48,7 +48,9 @@ func (a *app) printDiagram(teams []*reach.Team, table *access.Table, held map[st
 			a.out.Printf("  %s %s %s\n", ids[agent], arrow, to)
 		}
 	}
+	a.out.Printf("  key([\"red: may run commands or edit unasked\"]):::acts\n")
 	a.out.Printf("  classDef acts stroke:#d1242f,stroke-width:2px\n")
+	a.out.Printf("  %s\n", `%%{init: {"flowchart": {"wrappingWidth": 420, "nodeSpacing": 16}}}%%`)
 }
 
 type delegation struct {
@@ -57,23 +59,28 @@ type delegation struct {
 	only   permissions.Host
 }
 
-// delegations has, with brief, one to "" for an agent that may freely call every other.
+// delegations has, with brief, one in place of all that a rule for any name gives, where that is most agents.
 func delegations(teams []*reach.Team, agent string, brief bool) (all []delegation) {
+	const fewExceptions = 2
 	for _, team := range teams {
 		if team.Agents[agent] == nil {
 			continue
 		}
-		var own []delegation
+		var own, byWildcard []delegation
+		rest := slices.DeleteFunc(team.AgentNames(), func(name string) bool { return name == agent || !team.TakesWork(name) })
 		for _, route := range team.Routes(agent) {
-			if len(route.Chain) == 2 && !team.Agents[route.Doer()].Internal {
-				own = append(own, delegation{route.Doer(), route.Effect, team.Host})
+			switch d := (delegation{route.Doer(), route.Effect, team.Host}); {
+			case len(route.Chain) > 2 || team.Agents[d.to].Internal:
+			case route.Hops[0].Resource == permissions.Any:
+				byWildcard, rest = append(byWildcard, d), slices.DeleteFunc(rest, func(name string) bool { return name == d.to })
+			default:
+				own = append(own, d)
 			}
 		}
-		takers := slices.DeleteFunc(team.AgentNames(), func(name string) bool { return name == agent || !team.TakesWork(name) })
-		if brief && len(own) > 1 && len(own) == len(takers) && !slices.ContainsFunc(own, func(d delegation) bool { return d.effect != own[0].effect }) {
-			own = []delegation{{"", own[0].effect, team.Host}}
+		if brief && len(byWildcard) > fewExceptions && len(rest) <= fewExceptions {
+			byWildcard = []delegation{{strings.TrimSuffix("any agent that takes work but "+phrase.List(rest), " but "), byWildcard[0].effect, team.Host}}
 		}
-		for _, d := range own {
+		for _, d := range append(own, byWildcard...) {
 			if len(teams) == 1 {
 				d.only = 0
 			}

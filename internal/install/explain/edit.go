@@ -45,6 +45,15 @@ func (c Call) edit(env paths.Env, setup *opencode.Setup, agent string, declared 
 		}
 	}
 	rule := permissions.Rule{Action: e.Action, Resource: e.Resource, Effect: wanted}
+	// Install would take a looser rule out of the config again.
+	if declared != nil && slices.ContainsFunc(declared.Own.Renamed(setup.Host.Action), e.Rule.Same) {
+		rule.Action = permissions.Key(rule.Action)
+		change := "make `" + rule.String() + "` the last rule under permission in "
+		if declared.File == "" {
+			return goal + "run `pantheon agents eject " + agent + "`, " + change + "its file, and run `pantheon install`."
+		}
+		return goal + change + env.Short(declared.File) + ", and run `pantheon install`."
+	}
 	own := e.Rule.Source.File != "" && !slices.Contains(setup.TopLevel, e.Rule)
 	if own && e.Rule.Action == rule.Action && e.Rule.Resource == rule.Resource {
 		return goal + "change the rule at " + place + " to " + string(wanted) + "."

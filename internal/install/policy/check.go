@@ -208,21 +208,30 @@ func through(route reach.Route) string {
 }
 
 func (j *judgement) judge(agent string) {
-	means, parts := j.means(agent), make([]string, len(j.Targets))
-	var open reach.Route
-	var at permissions.Source
+	var (
+		means    = j.means(agent)
+		parts    []string
+		open     reach.Route
+		at       permissions.Source
+		bypassed bool
+	)
 	for i := range j.Targets {
-		for _, route := range means {
-			if use := j.useOf(deed{doerOf(route), i}); use.Rule.Effect.Looser(j.limit()) {
-				if parts[i], at = "use "+reach.Describe(use.Call)+through(route), use.Rule.Source; len(route.Chain) > 1 {
-					open, at = route, route.Hops[0].Source
-				}
-				break
+		allows := func(route reach.Route) bool { return j.useOf(deed{doerOf(route), i}).Rule.Effect.Looser(j.limit()) }
+		getsRound := func(route reach.Route) bool { return j.wayOf(deed{doerOf(route), i}) != "" }
+		if n := slices.IndexFunc(means, allows); n >= 0 {
+			use := j.useOf(deed{doerOf(means[n]), i})
+			if parts, at = append(parts, "use "+reach.Describe(use.Call)+through(means[n])), use.Rule.Source; n > 0 {
+				open, at = means[n], means[n].Hops[0].Source
 			}
+		} else if n := slices.IndexFunc(means, getsRound); n >= 0 {
+			parts, bypassed = append(parts, string(j.wayOf(deed{doerOf(means[n]), i}))+through(means[n])), true
+		} else {
+			j.noteUnproven(means)
+			return
 		}
 	}
-	if slices.Contains(parts, "") {
-		j.findWays(agent, means, parts)
+	if bypassed {
+		j.say(&finding.PolicyBypass, agent, permissions.Source{}, "may "+strings.Join(parts, " and "), "")
 		return
 	}
 	says, fix := "may "+strings.Join(parts, " and "), ""
@@ -249,22 +258,7 @@ func (j *judgement) judge(agent string) {
 	j.say(&finding.PolicyBreach, agent, at, says, fix)
 }
 
-// findWays looks for a way round each target that the rules keep from an agent.
-func (j *judgement) findWays(agent string, means []reach.Route, parts []string) {
-	for i := range j.Targets {
-		for _, route := range means {
-			if parts[i] != "" {
-				break
-			}
-			if way := j.wayOf(deed{doerOf(route), i}); way != "" {
-				parts[i] = string(way) + through(route)
-			}
-		}
-	}
-	if !slices.Contains(parts, "") {
-		j.say(&finding.PolicyBypass, agent, permissions.Source{}, "may "+strings.Join(parts, " and "), "")
-		return
-	}
+func (j *judgement) noteUnproven(means []reach.Route) {
 	for _, route := range means {
 		if way := j.Unproven(j.gates(doerOf(route))); way != "" {
 			j.say(&finding.PolicyUnproven, route.Doer(), permissions.Source{}, "may "+string(way), "")

@@ -47,6 +47,7 @@ func TestAPolicyReadsAlikeFromAnyEditor(t *testing.T) {
 	for _, text := range []string{
 		"\ufeff" + example, strings.ReplaceAll(example, "\n", "\r\n"), string(wide), strings.TrimSpace(example), example + "...\n",
 		strings.Replace(example, "# What nobody may change alone.", "---", 1), strings.ReplaceAll(example, "]\n", "] \t# why\n"),
+		strings.ReplaceAll(example, "  ", "\t"), strings.ReplaceAll(example, " ", "\u00a0"), strings.Replace(example, "bash", "Bash", 1),
 	} {
 		if got, err := Parse("policy.yml", []byte(text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gave %+v, %v", text, got, err)
@@ -136,6 +137,7 @@ func TestATeamIsHeldToEachKindOfRule(t *testing.T) {
 		"another spelling": {rule: noPush, agents: map[string]string{"ann": `"bash": {"git *": "allow", "git push*": "deny"}`}, want: "can be got round: ann may run `git -C . push`"},
 		"one finding for the ways": {rule: `{name: R, never: {action: read, resource: .env}}`, agents: map[string]string{"ann": `"bash": {"cat *": "allow"}`, "bob": `"edit": {"*.json": "allow"}`},
 			want: "can be got round: ann may run `cat .env`; bob may edit the config (opencode.json)"},
+		"one more word":      {rule: `{name: R, never: {action: bash, resource: reboot}}`, agents: map[string]string{"ann": `"bash": {"reboot *": "allow", "reboot": "deny"}`}, want: "can be got round: ann may run `reboot ARGUMENT`"},
 		"no way known":       {rule: noPush, agents: map[string]string{"ann": `"bash": {"make": "allow"}`}, want: "is not proven: ann may run commands or scripts, and no rule sees what those do"},
 		"an open script":     {rule: noEdit, script: "timeout: 5", agents: map[string]string{"ann": runs}, want: "can be got round: ann may run the open script s.sh"},
 		"a script not given": {rule: noEdit, script: "timeout: 5", agents: map[string]string{"ann": `"read": "allow"`}},

@@ -88,8 +88,11 @@ func Parse(file string, data []byte) (*Policy, error) {
 	if len(data) > maxBytes {
 		return nil, finding.PolicyInvalid.Atf(file, 0, "is larger than the limit of %d KiB", maxBytes>>10)
 	}
-	lines, begun := strings.Split(string(textfile.WithLF(textfile.Decode(data))), "\n"), false
+	// A no-break space, as copied from a web page, would make a pattern forbid nothing.
+	lines, begun := strings.Split(strings.ReplaceAll(string(textfile.WithLF(textfile.Decode(data))), "\u00a0", " "), "\n"), false
 	for i, line := range lines {
+		text := strings.TrimLeft(line, " \t")
+		lines[i] = strings.ReplaceAll(line[:len(line)-len(text)], "\t", "  ") + text
 		if strings.HasPrefix(line, "---") || strings.HasPrefix(line, "...") {
 			if lines[i] = ""; begun && strings.TrimSpace(strings.Join(lines[i+1:], "")) != "" {
 				r.reject(i+1, "a second YAML document starts here, and there is room for one")
@@ -206,7 +209,11 @@ func (r *reader) target(it *jsonc.Item) reach.Target {
 	if it.Value.Get("action") == nil {
 		r.reject(it.Line(), "a call needs an action, such as {action: bash}")
 	}
-	target := reach.TargetOf(r.text(it.Value.Member("action")), r.text(it.Value.Member("resource")))
+	name := r.text(it.Value.Member("action"))
+	if action.Find(strings.ToLower(name)).Traits != 0 {
+		name = strings.ToLower(name)
+	}
+	target := reach.TargetOf(name, r.text(it.Value.Member("resource")))
 	if why := whyNoCall(target); why != "" {
 		r.reject(it.Line(), "%s", why)
 	}

@@ -126,6 +126,7 @@ func (t *Team) detours(gates permissions.Gates, key, resource string) (lines []s
 	named := func(unnamed string) string { return cmp.Or(strings.ReplaceAll(resource, permissions.Any, ""), unnamed) }
 	switch key {
 	case action.Shell:
+		lines = []string{named("COMMAND") + " ARGUMENT"}
 		if rest, isGit := strings.CutPrefix(named(""), "git "); isGit {
 			lines = append(lines, "git -C . "+rest)
 		}
