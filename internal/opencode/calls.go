@@ -25,6 +25,7 @@ func ToolCall(server permissions.Server, tool string) Call {
 
 // CallOf is the call that a rule of any host names.
 func CallOf(rule permissions.Rule) Call {
+	rule.Action = strings.TrimSuffix(rule.Action, " *") // no action has a space
 	if resource, ok := strings.CutPrefix(rule.Resource, "mcp:"); ok && rule.Action == "read" {
 		return Call{action.ReadResource, resource}
 	}
