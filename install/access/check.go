@@ -85,7 +85,7 @@ func checkFolder(w *install.Workspace, folder string) (found []finding.Finding) 
 		} else if err != nil {
 			return []finding.Finding{finding.Failed.At(scope.Root, 0, err.Error())}
 		}
-		found, own = append(findings, drifted(inner, nil)...), inner.Agents
+		found, own = slices.Concat(findings, drifted(inner, nil)), inner.Agents
 	}
 	outer, loader := *w, &opencode.Loader{Files: w.Plan}
 	outer.Agents = slices.DeleteFunc(slices.Clone(w.Agents), func(a *install.Agent) bool {

@@ -174,7 +174,7 @@ func TestVerifyStartsNoOtherServerAndLeavesNothing(t *testing.T) {
 		config := fmt.Sprintf(`{"mcp": {"other": {"type": "local", "command": ["touch", "started"]},
 			"pantheon-memory": {"type": "local", "command": [%q, "serve", "memory"]}}}`, hosttest.Pantheon(t))
 		hosttest.Write(t, env, "opencode.json", config)
-		cells := map[permissions.Host]string{permissions.V1: "96", permissions.V2: "120"}[binary.Host]
+		cells := map[permissions.Host]string{permissions.V1: "100", permissions.V2: "124"}[binary.Host] // nine tools, and 16 or 22 of the host's actions
 		output := hosttest.Run(t, env, "permissions", "verify", "--opencode-bin", binary.Path)
 		if !strings.Contains(output, "all "+cells+" cells of 4 agents") || !strings.Contains(output, "nor compared: other") {
 			t.Errorf("verify printed:\n%s", output)

@@ -88,9 +88,10 @@ func (a *app) diffPermissions(ctx context.Context, cmd *cli.Command) error {
 
 // diffLines are a sign and a sentence for each thing that a cause does.
 func diffLines(g *changes.Group) (lines [][2]string) {
-	if g.Kind == changes.Unjudged {
+	switch g.Kind {
+	case changes.Unjudged:
 		lines = append(lines, [2]string{"!", "no rule says what that does, so read it"})
-	} else if g.Kind == changes.Loosened {
+	case changes.Loosened:
 		lines = append(lines, [2]string{"!", "check no longer holds the team to it"})
 	}
 	for _, e := range g.Effects {

@@ -187,7 +187,7 @@ func (j *judgement) doubt(d deed, err error) {
 func (j *judgement) means(agent string) []reach.Route {
 	means := []reach.Route{{Chain: []string{agent}}}
 	// Each doer answers for itself when the rule binds them all, unless it takes two to breach it.
-	if j.Rule.Agents == nil && j.Kind != NeverTogether {
+	if j.Agents == nil && j.Kind != NeverTogether {
 		return means
 	}
 	for _, route := range j.Routes(agent) {

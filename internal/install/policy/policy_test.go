@@ -62,7 +62,7 @@ func TestAFaultIsRefusedWithItsLine(t *testing.T) {
 		says     string
 	}{
 		{"rules:", "rule:", 2, `"rules"`},
-		{"except:", "exept:", 5, `"except"`},
+		{"except:", "excepts:", 5, `"except"`},
 		{"resource:", "resources:", 4, `"resource"`},
 		{"action: edit", "action: edti", 6, "no action edti"},
 		{"action: edit", "action: git push", 6, "goes in resource"},

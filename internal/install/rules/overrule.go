@@ -57,7 +57,7 @@ func (e *edit) judge(agent *roster.Agent, b *block) {
 				if rule.Effect != permissions.Deny {
 					b.keepTheirs(own, rule, isRuled(rule))
 				}
-			case wanted[bare(rule)] && (lost || !(isRuled(rule) && wantedBefore[bare(rule)]) && e.opens(b, rule)):
+			case wanted[bare(rule)] && (lost || (!isRuled(rule) || !wantedBefore[bare(rule)]) && e.opens(b, rule)):
 				b.removeRule(it, rule) // ours, from an install that this lock does not know
 			case isRuled(rule) && rule.Effect == permissions.Allow && allowlist.Covers(agent.Allowlist, rule) && !e.lifts(b, rule):
 				b.removeRule(it, rule) // the grant says the same, and obeys a limit that the user sets later
