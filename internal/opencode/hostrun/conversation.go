@@ -14,6 +14,8 @@ import (
 
 const rejection = "Pantheon's probe rejected this."
 
+const markerStart = "probe-"
+
 // Outcome is what became of a call.
 type Outcome string
 
@@ -87,7 +89,7 @@ func (p *Probe) begin(ctx context.Context, run func(marker string) error) (*Conv
 		return nil, err
 	}
 	c := &Conversation{
-		probe: p, marker: "probe-" + rand.Text(),
+		probe: p, marker: markerStart + rand.Text(),
 		turns: make(chan Turn), replies: make(chan Reply), stopped: make(chan struct{}),
 	}
 	p.conversations.Store(c.marker, c)
@@ -117,7 +119,8 @@ func (p *Probe) begin(ctx context.Context, run func(marker string) error) (*Conv
 // play is the Script of a Probe: it hands each turn to its conversation.
 func (p *Probe) play(ctx context.Context, turn Turn) Reply {
 	var c *Conversation
-	for _, word := range strings.Fields(strings.Join(turn.User, " ")) {
+	// What a plugin puts before the message, such as recalled memories, may touch the marker.
+	for _, word := range strings.Fields(strings.ReplaceAll(strings.Join(turn.User, " "), markerStart, " "+markerStart)) {
 		if found, ok := p.conversations.Load(word); ok {
 			c = found.(*Conversation)
 		}
