@@ -125,6 +125,10 @@ func BenchmarkQuestions(b *testing.B) {
 	for _, namespace := range []string{"", "n50"} {
 		b.Run("namespace="+namespace, func(b *testing.B) {
 			seconds := map[string]float64{}
+			for name, server := range servers {
+				check(b, server.call("memory_search", args{"query": "warm up"}))
+				seconds[name+"-cpu"] = -server.processorSeconds()
+			}
 			for b.Loop() {
 				request := args{"query": questions[random.IntN(len(questions))].text, "namespace": namespace, "top_k": 5}
 				for name, server := range servers {
@@ -133,6 +137,9 @@ func BenchmarkQuestions(b *testing.B) {
 					seconds[name] += time.Since(begin).Seconds()
 				}
 				seconds["baseline"] += askBaseline(b, baseline, request).Get("seconds").Num
+			}
+			for name, server := range servers {
+				seconds[name+"-cpu"] += server.processorSeconds()
 			}
 			b.ReportMetric(0, "ns/op")
 			for name, sum := range seconds {
@@ -148,6 +155,18 @@ func BenchmarkQuestions(b *testing.B) {
 			}
 		})
 	}
+}
+
+// processorSeconds is what the process has used so far, which only Linux tells.
+func (c *child) processorSeconds() (seconds float64) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", c.Process.Pid))
+	for _, thread := range threads {
+		var nanoseconds float64
+		text, _ := os.ReadFile(thread)
+		_, _ = fmt.Sscan(string(text), &nanoseconds)
+		seconds += nanoseconds / 1e9
+	}
+	return seconds
 }
 
 // embeddedCopy gives each entry the vectors of its two turns, which saves running the model 100,000 times.

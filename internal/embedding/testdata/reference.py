@@ -1,7 +1,7 @@
 """What the reference implementations make of texts, for reference_test.go.
 
 reference.py vectors          a line of JSON for each JSON string on stdin, by sentence-transformers
-reference.py time MODEL.onnx  for each list of token ids on stdin, ONNX Runtime's seconds on one thread
+reference.py time MODEL.onnx  for each list of token ids on stdin, ONNX Runtime's processor seconds on one thread
 """
 
 import json
@@ -29,9 +29,9 @@ def seconds(path: str) -> None:
     for line in sys.stdin:
         ids = numpy.array([json.loads(line)], dtype=numpy.int64)
         inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
-        start = time.perf_counter()
+        start = time.process_time()
         session.run(None, inputs)
-        print(time.perf_counter() - start, flush=True)
+        print(time.process_time() - start, flush=True)
 
 
 if __name__ == "__main__":
