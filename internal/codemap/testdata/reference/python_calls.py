@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 
 import jedi
+from jedi.inference.gradual import typeshed
 
 MOST_FILES = 150  # Jedi is slow, so of more files an even sample is taken
 
 root = Path.cwd()
+typeshed.DJANGO_INIT_PATH = root / "no such file"  # else Jedi follows calls into its own stubs of Django, not the source
 project = jedi.Project(root)
 files = sorted(sys.stdin.read().splitlines())
 for file in files[:: len(files) // MOST_FILES + 1]:
