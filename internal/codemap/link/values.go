@@ -219,7 +219,7 @@ func (g *Graph) inherited(owner Node, super bool, name string, u use) value {
 		if len(members) > 0 {
 			return value{nodes: members}
 		}
-		if i := slices.IndexFunc(t.def().Fields, func(f outline.Field) bool { return f.Name == name }); i >= 0 && !(separate && (u.called || u.last)) {
+		if i := slices.IndexFunc(t.def().Fields, func(f outline.Field) bool { return f.Name == name }); i >= 0 && (!separate || !u.called && !u.last) {
 			if u.called || u.last {
 				break
 			}

@@ -70,7 +70,8 @@ func (p pythonCalls) statement(i int) {
 	}
 	end := p.lineEnd(i)
 	target, after := p.path(i, ".")
-	equals, path := p.find(i, end, "="), Unknown
+	equals := p.find(i, end, "=")
+	var path string
 	switch {
 	case target != "" && p.is(after, ":") && after+1 < end:
 		path = p.annotation(after+1, equals)

@@ -62,15 +62,13 @@ func keepsVectors(conn *sqlite.Conn) (bool, error) {
 }
 
 // unembedded counts the entries that have no vectors.
-func unembedded(conn *sqlite.Conn) (count int64, kept bool, err error) {
-	table := "memories"
-	if kept, err = keepsVectors(conn); err != nil {
-		return 0, false, err
+func unembedded(conn *sqlite.Conn) (int64, error) {
+	if kept, err := keepsVectors(conn); err != nil {
+		return 0, err
 	} else if kept {
-		table = "pantheon_unembedded"
+		return database.Int(conn, "SELECT count(*) FROM pantheon_unembedded")
 	}
-	count, err = database.Int(conn, "SELECT count(*) FROM "+table)
-	return count, kept, err
+	return database.Int(conn, "SELECT count(*) FROM memories")
 }
 
 // Coverage is how far the embedding of the whole store has come.
@@ -83,7 +81,7 @@ type Coverage struct {
 func (s *Store) Coverage(ctx context.Context) (c Coverage, err error) {
 	err = s.read(ctx, func(conn *sqlite.Conn) (err error) {
 		if c.Entries, err = database.Int(conn, "SELECT count(*) FROM memories"); err == nil {
-			c.Waiting, _, err = unembedded(conn)
+			c.Waiting, err = unembedded(conn)
 		}
 		return err
 	})
@@ -205,7 +203,7 @@ type embedJob struct {
 func (s *Store) embedSoon(ctx context.Context) {
 	var count int64
 	err := s.read(ctx, func(conn *sqlite.Conn) (err error) {
-		count, _, err = unembedded(conn)
+		count, err = unembedded(conn)
 		return err
 	})
 	if count == 0 || err != nil { // the caller is about to meet that error itself
@@ -266,10 +264,10 @@ func meaningNote(conn *sqlite.Conn, modelErr error) (string, error) {
 			return "", err
 		}
 		return "Only words were compared: the model is missing. `pantheon memory model install` gets it again, and `pantheon memory model remove` ends this note.", nil
-	} else if modelErr != nil {
+	} else if errors.Is(modelErr, embedding.ErrDamaged) {
 		return "Only words were compared: the model is damaged. `pantheon memory model install` gets it again.", nil
 	}
-	if count, _, err := unembedded(conn); count == 0 {
+	if count, err := unembedded(conn); count == 0 {
 		return "", err
 	}
 	return "Some memories are not embedded yet, and were compared by their words only. A running server goes on with them; `pantheon memory model install` finishes them now.", nil
