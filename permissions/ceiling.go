@@ -13,19 +13,36 @@ type Lowering struct {
 // Under returns rules that can follow ceiling without loosening it: wherever
 // the ceiling asks or denies, so do the two together. An allow becomes an ask,
 // is left out, or is followed by those of the ceiling's exceptions that change a decision.
-func (rules Rules) Under(ceiling Rules) (Rules, []Lowering) {
+func (rules Rules) Under(ceiling Rules) (Rules, []Lowering) { return rules.under(ceiling, false) }
+
+// UnderBriefly is Under with a limit named only once for a run of rules about one action, and not for each pair.
+func (rules Rules) UnderBriefly(ceiling Rules) (Rules, []Lowering) { return rules.under(ceiling, true) }
+
+// limitUse is what the later rules have made of a limit.
+type limitUse struct {
+	// restated says that it stands whole after them, and so is needed only there.
+	restated bool
+	// namedFor is the action for which it needs no further Lowering.
+	namedFor string
+}
+
+func (rules Rules) under(ceiling Rules, briefly bool) (Rules, []Lowering) {
 	var capped Rules
 	var lowered []Lowering
-	// A limit that is restated whole is needed only after the last rule that it limits.
-	restated := make([]bool, len(ceiling))
+	uses := make([]limitUse, len(ceiling))
 	wanted := make(map[Rule]bool, len(rules))
 	for _, rule := range slices.Backward(rules) {
 		wanted[rule] = true
-		replacement, limits := lower(rule, ceiling, restated)
+		replacement, limits := lower(rule, ceiling, uses)
 		slices.Reverse(replacement)
 		capped = append(capped, replacement...)
 		for _, limit := range slices.Backward(limits) {
-			lowered = append(lowered, Lowering{rule, ceiling[limit]})
+			if !briefly || uses[limit].namedFor != rule.Action {
+				lowered = append(lowered, Lowering{rule, ceiling[limit]})
+			}
+			if briefly {
+				uses[limit].namedFor = rule.Action
+			}
 		}
 	}
 	slices.Reverse(capped)
@@ -64,7 +81,7 @@ func (rules Rules) Loosening(limits Rules) (found []Lowering) {
 }
 
 // lower gives what stands for a wanted rule, and the places of the limits that took from it.
-func lower(wanted Rule, ceiling Rules, restated []bool) (replacement Rules, limits []int) {
+func lower(wanted Rule, ceiling Rules, uses []limitUse) (replacement Rules, limits []int) {
 	if wanted.Effect == Deny {
 		return Rules{wanted}, nil
 	}
@@ -83,18 +100,18 @@ func lower(wanted Rule, ceiling Rules, restated []bool) (replacement Rules, limi
 	}
 	for i := first; i < len(ceiling); i++ {
 		limit := ceiling[i]
-		if !limit.Overlaps(wanted) {
+		if len(limits) > 0 && uses[i] == (limitUse{true, wanted.Action}) || !limit.Overlaps(wanted) {
 			continue
 		}
 		if wanted.Effect.Looser(limit.Effect) {
 			limits = append(limits, i)
 		}
-		if len(limits) == 0 || restated[i] {
+		if len(limits) == 0 || uses[i].restated {
 			continue
 		}
 		part, exact := intersection(wanted, limit)
 		if part.Effect = stricter(wanted.Effect, limit.Effect); exact || limit.Effect == Deny {
-			replacement, restated[i] = append(replacement, part), limit.Effect == Deny && part.patterns() == limit.patterns()
+			replacement, uses[i].restated = append(replacement, part), limit.Effect == Deny && part.patterns() == limit.patterns()
 		} else if parts := commonParts(wanted, limit, part.Effect); parts != nil {
 			replacement = append(replacement, parts...)
 		} else if limit.Effect == Ask {

@@ -98,7 +98,7 @@ func under(rules permissions.Rules, limits ...permissions.Rules) (_ permissions.
 			continue
 		}
 		var by []permissions.Lowering
-		rules, by = rules.Under(limit)
+		rules, by = rules.UnderBriefly(limit)
 		lowered = append(lowered, by...)
 	}
 	return rules, lowered

@@ -155,12 +155,21 @@ func nativeProvider() *Shape {
 		asWhole().with(map[string]string{"npm": "package", "options": "settings"})
 }
 
+func languageServer() *Shape {
+	on := of(keys("command", listOf(text), required), keys("extensions", listOf(text)), keys("disabled", boolean), keys("env", mapOf(text)), keys("initialization", mapOf(anything)))
+	return &Shape{whole: true, pick: func(n *jsonc.Node) (*Shape, bool) {
+		if n.Get("disabled").Is(true) {
+			return anything, false
+		}
+		return on, false
+	}}
+}
+
 func config() *Shape {
 	texts := listOf(text)
 	command := slices.Concat(keys("template", text, required), keys("description agent", text), keys("subtask", boolean))
 	media := of(keys("image", of(keys("auto_resize", boolean), keys("max_width max_height max_base64_bytes", positive)))).asWhole()
 	references := mapOf(either(text, of(keys("repository path branch description", text), keys("hidden", boolean)).asWhole()))
-	program := slices.Concat(keys("disabled", boolean), keys("command extensions", texts))
 	policies := listOf(of(keys("action resource", text, required), keys("effect", oneOf("allow", "deny"), required)).asWhole())
 	return of(
 		keys("logLevel", oneOf("DEBUG", "INFO", "WARN", "ERROR"), onlyV1),
@@ -174,8 +183,8 @@ func config() *Shape {
 		keys("permission", permission()), keys("tools permissions mcpServers", anything),
 		keys("theme keybinds tui", anything), // the terminal interface moves these to its own file
 		keys("skills", either(of(keys("paths urls", texts)), texts)), keys("references reference", references), keys("watcher", of(keys("ignore", texts))),
-		keys("formatter", either(boolean, mapOf(of(program, keys("environment", mapOf(text))).asWhole()))),
-		keys("lsp", either(boolean, mapOf(of(program, keys("env", mapOf(text)), keys("initialization", mapOf(anything))).asWhole()))),
+		keys("formatter", either(boolean, mapOf(of(keys("disabled", boolean), keys("command extensions", texts), keys("environment", mapOf(text))).asWhole()))),
+		keys("lsp", either(boolean, mapOf(languageServer()))),
 		keys("attachment", media), keys("enterprise", of(keys("url", text))), keys("tool_output", of(keys("max_lines max_bytes", positive)).asWhole()),
 		keys("compaction", of(
 			keys("auto", boolean), keys("prune", boolean, onlyV1), keys("tail_turns", count, onlyV1), keys("preserve_recent_tokens reserved", count),
