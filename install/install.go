@@ -14,6 +14,7 @@ import (
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/install/roster"
 	"github.com/pantheon/pantheon/internal/install/rules"
+	everyday "github.com/pantheon/pantheon/internal/install/team"
 	"github.com/pantheon/pantheon/internal/opencode/pack"
 	"github.com/pantheon/pantheon/permissions"
 )
@@ -56,6 +57,9 @@ func Install(plan *Plan, options Options) (*Workspace, error) {
 	if err := team.WritePackFiles(); err != nil {
 		return nil, err
 	}
+	if err := everyday.FollowTiers(team); err != nil {
+		return nil, err
+	}
 	if err := w.writeRules(team); err != nil {
 		return nil, err
 	}
@@ -75,6 +79,9 @@ func Install(plan *Plan, options Options) (*Workspace, error) {
 	review(team, w.written, setups)
 	reportOpened(team, w.earlier, setups)
 	reviewMachine(team, w.written, setups)
+	if first {
+		w.Report(rules.OthersOpen(w.Agents, setups)...)
+	}
 	return w, nil
 }
 
@@ -131,7 +138,7 @@ func choose(state *owned.State, options Options) {
 	override(&choices.NoMCP, options.NoMCP)
 	override(&choices.Toolset, options.Toolset)
 	override(&choices.Transport, options.Transport)
-	if override(&choices.Pack, options.Pack); options.Pack != nil && choices.Pack != "" {
+	if override(&choices.Pack, options.Pack); options.Pack != nil && choices.Pack != "" && state.Settings.PackCommit == "" {
 		choices.Pack = planning.Rel(state.Scope, state.Scope.Env.Abs(choices.Pack))
 	}
 	state.Lock.Choices = &choices
@@ -148,12 +155,8 @@ func override[T any](choice, given *T) {
 
 func reportChoices(state *owned.State, first bool, options Options) {
 	if first {
-		grant := `"agent": {"build": {"permission": {"pantheon-memory_memory_search": "allow"}}}`
-		if !state.Form().Keyed {
-			grant = `"agents": {"build": {"permissions": [{"action": "pantheon-memory_memory_search", "resource": "*", "effect": "allow"}]}}`
-		}
 		state.Report(finding.ClosedByDefault.New("the five servers' tools are closed to build, plan, general and every agent without " + allowlist.Key).
-			WithFix("To open a tool to one: " + grant))
+			WithFix("To open a tool to one: `pantheon agents grant build memory:memory_search`."))
 	}
 	if first && options.Builtin == nil && !state.Lock.Choices.Builtin {
 		state.Report(finding.BuiltinOff.Newf("your own agents declare %s, so the %d built-in ones are left out; --builtin adds them", allowlist.Key, len(roster.BuiltinNames())))

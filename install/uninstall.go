@@ -31,6 +31,7 @@ func Uninstall(plan *Plan) error {
 	if err := w.revokeAll(); err != nil {
 		return err
 	}
+	w.state.UnchooseAgents()
 	if err := w.removeRules(); err != nil {
 		return err
 	}

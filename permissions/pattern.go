@@ -64,7 +64,7 @@ func covers(wide, narrow string) bool {
 	if wide == Any || wide == narrow {
 		return true
 	}
-	if differAtOnce(wide, narrow) {
+	if differAtOnce(wide, narrow) || !Match(wide, narrow) {
 		return false
 	}
 	plainly := true

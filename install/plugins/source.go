@@ -3,8 +3,6 @@ package plugins
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,14 +15,10 @@ import (
 	"github.com/pantheon/pantheon/internal/sys/git"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
-	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/internal/text/redact"
 )
 
-const (
-	fetchLimit   = 10 * time.Minute
-	maxGitOutput = 1 << 20
-)
+const fetchLimit = 10 * time.Minute
 
 // Job is one command's work on plugins and marketplaces.
 type Job struct {
@@ -88,7 +82,7 @@ func parseSource(env paths.Env, text string) (source, error) {
 	local := env.Abs(place)
 	switch match := shorthand().FindStringSubmatch(text); {
 	case text == "":
-	case isBare(local) || ref != "" && paths.Exists(filepath.Join(local, ".git")):
+	case git.IsBare(local) || ref != "" && paths.Exists(filepath.Join(local, ".git")):
 		return source{URL: local, Ref: ref}, nil
 	case paths.IsDir(env.Abs(text)):
 		return source{Folder: env.Abs(text)}, nil
@@ -102,17 +96,9 @@ func parseSource(env paths.Env, text string) (source, error) {
 	return source{}, finding.BadSource.Newf("there is no folder %q", redact.Config(text)).WithFix("Give a folder, a git URL or owner/repo.")
 }
 
-func isBare(dir string) bool {
-	return paths.IsDir(filepath.Join(dir, "objects")) && paths.Exists(filepath.Join(dir, "HEAD"))
-}
-
 // String is the source without a password or token.
 func (s source) String() string {
-	if address, err := url.Parse(s.URL); err == nil && address.User != nil && strings.HasPrefix(address.Scheme, "http") {
-		address.User = nil
-		s.URL = address.String()
-	}
-	return strings.TrimSuffix(s.Folder+redact.Config(s.URL)+"#"+s.Ref, "#")
+	return strings.TrimSuffix(s.Folder+git.WithoutLogin(s.URL)+"#"+s.Ref, "#")
 }
 
 // inLock spells a place on this machine from the scope's root.
@@ -131,64 +117,17 @@ func (s source) inLock(root string) string {
 // fetch gets a source, at a commit if one is given, and of a repository only the folder below.
 func (j *Job) fetch(ctx context.Context, s source, commit, below string) (fetched, error) {
 	if s.Folder != "" {
-		return fetched{s.Folder, headOf(ctx, j.env(), s.Folder), s.Folder}, nil
+		return fetched{s.Folder, git.Head(ctx, j.env(), s.Folder), s.Folder}, nil
 	}
 	dir, err := j.scratchDir()
 	if err != nil {
 		return fetched{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, fetchLimit)
-	defer cancel()
-	head, err := clone(ctx, repositoryIn(j.env(), dir), s.URL, cmp.Or(commit, s.Ref, "HEAD"), below)
+	head, err := git.Clone(ctx, j.env(), dir, s.URL, cmp.Or(commit, s.Ref, "HEAD"), below)
 	if err != nil {
-		said := phrase.OneLine(strings.ReplaceAll(err.Error(), s.URL, s.String()))
-		return fetched{}, finding.CloneFailed.Newf("cannot clone %s: %s", s, said)
+		return fetched{}, finding.CloneFailed.Newf("cannot clone %s: %v", s, err)
 	}
 	return fetched{dir, head, s.String()}, nil
-}
-
-// repositoryIn ties git to one folder, whatever repository the user's variables name.
-func repositoryIn(env paths.Env, dir string) paths.Env {
-	env.Dir = dir
-	own := filepath.Join(dir, ".git")
-	// The protocols leave out ext::, which runs a command.
-	return env.With("GIT_DIR="+own, "GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+filepath.Join(own, "index"),
-		"GIT_ALLOW_PROTOCOL=https:http:ssh:git:file", "GIT_LITERAL_PATHSPECS=1", "GIT_LFS_SKIP_SMUDGE=1")
-}
-
-func headOf(ctx context.Context, env paths.Env, dir string) string {
-	if !paths.Exists(filepath.Join(dir, ".git")) {
-		return ""
-	}
-	head, _ := git.Output(ctx, repositoryIn(env, dir), maxGitOutput, "rev-parse", "--verify", "HEAD") // a folder need have no commit
-	return strings.TrimSpace(string(head))
-}
-
-func clone(ctx context.Context, env paths.Env, address, revision, below string) (string, error) {
-	if strings.HasPrefix(revision, "-") || strings.ContainsAny(revision, ": ") {
-		return "", fmt.Errorf("%q is not a branch, tag or commit", revision)
-	}
-	fetch := []string{"fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules"}
-	if below != "." {
-		fetch = append(fetch, "--filter=blob:none")
-	}
-	var out []byte
-	for _, args := range [][]string{
-		{"init", "--quiet", "--template="},
-		// A relative hooksPath of the user's would run the repository's own hooks.
-		{"config", "core.hooksPath", os.DevNull},
-		{"config", "core.autocrlf", "false"},
-		{"remote", "add", "--", "origin", address},
-		append(fetch, "origin", revision+":refs/fetched"),
-		{"checkout", "--quiet", "refs/fetched", "--", below},
-		{"rev-parse", "refs/fetched^{commit}"},
-	} {
-		var err error
-		if out, err = git.Output(ctx, env, maxGitOutput, args...); err != nil {
-			return "", err
-		}
-	}
-	return strings.TrimSpace(string(out)), nil
 }
 
 // fetchListed gets a plugin from where its marketplace says, and returns its folder within that.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,33 +9,36 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/owned"
+	"github.com/pantheon/pantheon/internal/text/terminal"
 )
 
 func (a *app) agentsCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "agents",
-		Usage:       "list the agents, or copy a built-in one out for editing",
-		Description: examples("pantheon agents list", "pantheon agents eject hermes"),
-		Commands: []*cli.Command{{
+		Usage:       "list the agents, and change who is on the team and what each has",
+		Description: examples("pantheon agents list", "pantheon agents grant hermes memory:memory_store"),
+		Commands: append([]*cli.Command{{
 			Name:        "list",
-			Usage:       "show every agent and its source",
+			Usage:       "show every agent with its model, source and description",
 			Description: examples("pantheon agents list", "pantheon agents list --global --json"),
 			Flags:       scopeFlags(),
 			Action:      a.listAgents,
 		}, {
 			Name:        "eject",
-			Usage:       "copy a built-in agent to the source folder, to edit it",
+			Usage:       "copy a pack's agent, or the built-in policy.yml, to edit it",
 			ArgsUsage:   "NAME",
-			Description: examples("pantheon agents eject hermes", "pantheon agents eject zeus --project"),
+			Description: examples("pantheon agents eject hermes", "pantheon agents eject policy.yml"),
 			Flags:       slices.Concat(scopeFlags(), changeFlags(), []cli.Flag{&cli.BoolFlag{Name: "force", Usage: "replace the file if it exists"}}),
 			Action:      a.ejectAgent,
-		}},
+		}}, a.agentChanges()...),
 	}
 }
 
 type agentReport struct {
 	Name        string            `json:"name"`
 	Mode        string            `json:"mode"`
+	Model       string            `json:"model"`
 	Description string            `json:"description"`
 	Source      install.Origin    `json:"source"`
 	File        string            `json:"file"`
@@ -49,8 +53,8 @@ func (r agentReport) sourceText() string {
 	switch r.Source {
 	case install.Builtin:
 		text = "built-in"
-	case install.Plugin:
-		text = "plugin"
+	case install.Plugin, owned.Remote:
+		text = string(r.Source)
 	case install.Host:
 		text = "OpenCode"
 	}
@@ -76,16 +80,24 @@ func (a *app) listAgents(_ context.Context, cmd *cli.Command) error {
 		return err
 	}
 	var reports []agentReport
-	rows, next := [][]string{{"AGENT", "MODE", "SOURCE"}}, "To change a built-in one, run `pantheon agents eject NAME`."
+	rows, next := [][]string{{"AGENT", "MODE", "SOURCE", "MODEL", "DESCRIPTION"}}, "`pantheon agents --help` shows how to change them."
+	state, err := owned.Open(plan)
+	if err != nil {
+		return err
+	}
+	setups := state.OnMachine()
+	said := func(agent, key string) string {
+		return cmp.Or(setups[0].TextOf(agent, key), setups[1].TextOf(agent, key))
+	}
 	for _, agent := range agents {
-		report := agentReport{agent.Name, agent.Mode, agent.Description, agent.Origin, agent.File, agent.Installed, agent.Edited, agent.Disabled, agent.Allowlist}
+		report := agentReport{agent.Name, agent.Mode, said(agent.Name, "model"), cmp.Or(agent.Description, said(agent.Name, "description")), agent.Origin, agent.File, agent.Installed, agent.Edited, agent.Disabled, agent.Allowlist}
 		if agent.File != "" {
 			report.File = a.env.Short(agent.File)
 		}
 		if !agent.Installed && !agent.Disabled {
 			next = "Run `pantheon install` to add those that are not installed."
 		}
-		reports, rows = append(reports, report), append(rows, []string{report.Name, report.Mode, report.sourceText()})
+		reports, rows = append(reports, report), append(rows, []string{report.Name, report.Mode, report.sourceText(), cmp.Or(report.Model, "default"), report.Description})
 	}
 	if a.json {
 		return a.printReport(struct {
@@ -94,7 +106,7 @@ func (a *app) listAgents(_ context.Context, cmd *cli.Command) error {
 			Findings []finding.Finding `json:"findings"`
 		}{scope.Name(), reports, a.shortened(plan.Findings)}, plan.Findings)
 	}
-	a.out.Table(rows)
+	a.out.Table(terminal.Fitted(rows))
 	a.printFindings(plan.Findings)
 	a.out.Printf("%s\n", next)
 	return failOnError(plan.Findings)

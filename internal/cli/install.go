@@ -15,6 +15,7 @@ import (
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/permissions"
+	"github.com/pantheon/pantheon/servers"
 )
 
 func (a *app) installCommand() *cli.Command {
@@ -31,7 +32,7 @@ func (a *app) installCommand() *cli.Command {
 		),
 		Flags: slices.Concat(scopeFlags(), changeFlags(), []cli.Flag{
 			&cli.BoolFlag{Name: "force", Usage: "replace someone else's entry under one of our names; with --builtin, your files of built-in agents too"},
-			&cli.StringFlag{Name: "pack", TakesFile: true, Usage: "take agents/, skills/ and routing.yml from `DIR`"},
+			&cli.StringFlag{Name: "pack", TakesFile: true, Usage: "take agents/, skills/ and commands/ from `PACK`: a folder, or a git URL#REF"},
 			&cli.BoolFlag{Name: "builtin", HideDefault: true, Usage: "install the built-in agents (--builtin=false leaves them out)"},
 			&cli.BoolFlag{Name: "no-mcp", Usage: "leave the server entries alone"},
 			&cli.StringFlag{Name: "opencode-version", Usage: "write the form of `VERSION`: v1, v2 or auto"},
@@ -39,6 +40,8 @@ func (a *app) installCommand() *cli.Command {
 			memoryFlag("`WHOSE` memories are: project (each one's own, recalled unasked) or shared"),
 			&cli.StringFlag{Name: "transport", Usage: "reach the servers by `KIND`: stdio, or with --global, http through the service"},
 			&cli.BoolFlag{Name: "require-sandbox", HideDefault: true, Usage: "have code-mode refuse scripts that have no sandbox (=false lifts that)"},
+			&cli.BoolFlag{Name: "strict", HideDefault: true, Usage: "close every server that an agent's mcp_tools does not name (=false lifts that)"},
+			&cli.StringFlag{Name: "servers", Usage: "register only these of the five: a `LIST` such as memory,resources, or all"},
 			hostFlag(),
 			servedAgentFlag(),
 			// Scripts written for the earlier installer pass these. Nothing prompts, so they change nothing.
@@ -83,6 +86,21 @@ func transport(cmd *cli.Command) (string, error) {
 	}
 }
 
+// wantedServers reads --servers; all of them is nil.
+func wantedServers(cmd *cli.Command) (keys []string, _ error) {
+	if !cmd.IsSet("servers") || cmd.String("servers") == "all" {
+		return nil, nil
+	}
+	for name := range strings.SplitSeq(cmd.String("servers"), ",") {
+		server, err := servers.Find(strings.TrimSpace(name))
+		if err != nil {
+			return nil, wrongUsage(cmd, "--servers: %v", err)
+		}
+		keys = append(keys, server.Key())
+	}
+	return slices.Compact(slices.Sorted(slices.Values(keys))), nil
+}
+
 // given is a flag's value if the flag was given, else nil.
 func given[T any](cmd *cli.Command, flag string, value T) *T {
 	if cmd.IsSet(flag) {
@@ -100,6 +118,9 @@ func installOptions(cmd *cli.Command) (install.Options, error) {
 	if err != nil {
 		return install.Options{}, err
 	}
+	if _, err := wantedServers(cmd); err != nil {
+		return install.Options{}, err
+	}
 	set, err := toolset(cmd)
 	return install.Options{
 		Builtin:   given(cmd, "builtin", cmd.Bool("builtin")),
@@ -115,6 +136,12 @@ func installOptions(cmd *cli.Command) (install.Options, error) {
 
 // settingsFrom applies the flags that install.Options has no field for.
 func settingsFrom(cmd *cli.Command, settings *owned.Settings) {
+	if cmd.IsSet("strict") {
+		settings.Strict = cmd.Bool("strict")
+	}
+	if cmd.IsSet("servers") {
+		settings.Only, _ = wantedServers(cmd) // installOptions has refused a wrong one
+	}
 	if cmd.IsSet("memory") {
 		settings.Memory = cmd.String("memory")
 	}
@@ -123,11 +150,21 @@ func settingsFrom(cmd *cli.Command, settings *owned.Settings) {
 	}
 }
 
-func installWith(cmd *cli.Command, plan *install.Plan, options install.Options) (*install.Workspace, error) {
-	if err := owned.Remember(plan, func(settings *owned.Settings) { settingsFrom(cmd, settings) }); err != nil {
+// installChoices are install.Options, and the commit of the git pack that they name.
+type installChoices struct {
+	install.Options
+	commit string
+}
+
+func installWith(cmd *cli.Command, plan *install.Plan, options installChoices) (*install.Workspace, error) {
+	if err := owned.Remember(plan, func(settings *owned.Settings) {
+		if settingsFrom(cmd, settings); options.Pack != nil {
+			settings.PackCommit = options.commit
+		}
+	}); err != nil {
 		return nil, err
 	}
-	return install.Install(plan, options)
+	return install.Install(plan, options.Options)
 }
 
 type installReport struct {
@@ -144,18 +181,25 @@ func (a *app) install(ctx context.Context, cmd *cli.Command) error {
 	if len(others) == 0 && cmd.IsSet("agent") {
 		return wrongUsage(cmd, "--agent is for a --host without rules for each agent; OpenCode has those")
 	}
-	for _, flag := range []string{"pack", "builtin", "no-mcp", "opencode-version", "transport"} {
+	for _, flag := range []string{"pack", "builtin", "no-mcp", "opencode-version", "transport", "strict"} {
 		if cmd.IsSet(flag) && !openCode {
 			return wrongUsage(cmd, "--%s is for OpenCode; add --host opencode", flag)
 		}
 	}
-	options, err := installOptions(cmd)
-	if err != nil {
+	var options installChoices
+	if options.Options, err = installOptions(cmd); err != nil {
 		return err
 	}
 	scope, err := a.hostScope(cmd, others...)
 	if err != nil {
 		return err
+	}
+	if openCode {
+		var done func()
+		if scope, done, err = a.fetchPack(ctx, cmd, scope, &options); err != nil {
+			return err
+		}
+		defer done()
 	}
 	if len(others) == 0 {
 		return a.installOpenCode(ctx, cmd, scope, options)
@@ -180,8 +224,9 @@ func (a *app) install(ctx context.Context, cmd *cli.Command) error {
 	})
 }
 
-func (a *app) installOpenCode(ctx context.Context, cmd *cli.Command, scope install.Scope, options install.Options) error {
+func (a *app) installOpenCode(ctx context.Context, cmd *cli.Command, scope install.Scope, options installChoices) error {
 	var installed *install.Workspace
+	_, again, _ := owned.SettingsOf(install.NewPlan(scope)) // the install says what is wrong with a lock
 	plan, err := a.runPlan(ctx, cmd, func() (plan *install.Plan, err error) {
 		plan = install.NewPlan(scope)
 		installed, err = installWith(cmd, plan, options)
@@ -198,8 +243,11 @@ func (a *app) installOpenCode(ctx context.Context, cmd *cli.Command, scope insta
 	if !opencode.FormOf(form).ReadBy(opencode.Hosts()[0]) {
 		readers = fmt.Sprintf("V%d form, read by %s only", form, form)
 	}
-	return a.printPlan(cmd, plan, fmt.Sprintf("%s install: %s (%s)", scopeTitle(scope), config, readers),
-		"Restart OpenCode, then run `pantheon doctor`. Undo with `pantheon restore`.")
+	next := "Restart OpenCode, then run `pantheon doctor`. Undo with `pantheon restore`."
+	if !again && installed.Lock.Choices.Builtin {
+		next += "\nTo start, press Tab in OpenCode to choose zeus, or try /pantheon-plan."
+	}
+	return a.printPlan(cmd, plan, fmt.Sprintf("%s install: %s (%s)", scopeTitle(scope), config, readers), next)
 }
 
 func scopeTitle(scope install.Scope) string {

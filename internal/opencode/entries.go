@@ -110,12 +110,20 @@ func LocalEntry(shelf Shelf, command []string) *jsonc.Node {
 	return jsonc.FromJSON(entry)
 }
 
+// SwitchOn is the key of an entry's switch that both hosts honour on a shelf.
+func SwitchOn(shelf Shelf) string {
+	if shelf == Native {
+		return "disabled"
+	}
+	return "enabled"
+}
+
 // Reshape puts an entry's switch and timeout into the words that both hosts honour on a shelf.
 func (e Entry) Reshape(shelf Shelf) {
 	fields, off := e.Value, e.Off()
-	right, wrong := "enabled", "disabled"
+	right, wrong := SwitchOn(shelf), SwitchOn(Native)
 	if shelf == Native {
-		right, wrong = wrong, right
+		wrong = SwitchOn(Flat)
 	}
 	if member := fields.Member(wrong); member != nil && member.Value.Kind() == jsonc.Bool {
 		if fields.Member(right) == nil {

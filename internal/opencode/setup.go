@@ -144,3 +144,16 @@ func (s *Setup) RulesOf(name string) permissions.Rules {
 	}
 	return append(parseRules(generationOf(s.Host).defaults), s.TopLevel...)
 }
+
+// TextOf is the last word of the layers on one of an agent's settings, such as its model.
+func (s *Setup) TextOf(agent, key string) (text string) {
+	for _, layer := range s.Layers {
+		if layer.Agent != nil && layer.Agent.NameOn(s.Host) == agent {
+			text = cmp.Or(layer.Agent.seenFields().Get(key).Text(), text)
+		}
+		for _, holder := range Holders {
+			text = cmp.Or(layer.Config.Get(holder.Key, agent, key).Text(), text)
+		}
+	}
+	return text
+}

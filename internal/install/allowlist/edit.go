@@ -16,31 +16,32 @@ type agentFile struct{ *frontmatter.Document }
 
 // Set plans to give a server's line that grant. declared says whether the file had mcp_tools before.
 func Set(plan *planning.Plan, path string, grant permissions.Grant) (declared bool, err error) {
-	err = edit(plan, path, func(f agentFile) error {
-		declared = f.Fields.Member(Key) != nil
-		return f.set(grant)
+	err = Edit(plan, path, Key, func(doc *frontmatter.Document) error {
+		declared = doc.Fields.Member(Key) != nil
+		return agentFile{doc}.set(grant)
 	})
 	return declared, err
 }
 
 // Remove plans to take out a server's line, and with dropKey the key too when nothing is left under it.
 func Remove(plan *planning.Plan, path, server string, dropKey bool) error {
-	return edit(plan, path, func(f agentFile) error { return f.remove(server, dropKey) })
+	return Edit(plan, path, Key, func(doc *frontmatter.Document) error { return agentFile{doc}.remove(server, dropKey) })
 }
 
-func edit(plan *planning.Plan, path string, change func(agentFile) error) error {
+// Edit plans a change to an agent's frontmatter.
+func Edit(plan *planning.Plan, path, reason string, change func(*frontmatter.Document) error) error {
 	data, err := plan.Read(path)
 	if err != nil {
 		return err
 	}
 	doc, err := frontmatter.Parse(data)
 	if err == nil {
-		err = change(agentFile{doc})
+		err = change(doc)
 	}
 	if err != nil {
 		return opencode.FrontmatterProblem(path, err)
 	}
-	return plan.Write(path, doc.Bytes(), Key)
+	return plan.Write(path, doc.Bytes(), reason)
 }
 
 func (f agentFile) servers() []*jsonc.Item { return f.Fields.Get(Key).Members() }
@@ -59,6 +60,9 @@ func (f agentFile) lineOf(server *jsonc.Item) int {
 }
 
 func (f agentFile) set(grant permissions.Grant) error {
+	if f.setInPlace(grant) {
+		return nil
+	}
 	if err := f.remove(string(grant.Server), false); err != nil {
 		return err
 	}

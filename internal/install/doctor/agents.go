@@ -1,14 +1,13 @@
 package doctor
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
-	"github.com/pantheon/pantheon/internal/install/reach"
+	"github.com/pantheon/pantheon/internal/install/rules"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
@@ -33,7 +32,7 @@ func (x *checkup) checkAgents() {
 		x.checkPrompt(agent)
 	}
 	x.checkDelegation(managed)
-	x.checkOthersOpen(managed)
+	x.add(rules.OthersOpen(managed, setups)...)
 }
 
 func (x *checkup) checkServerCount(setup *opencode.Setup, columns []access.Server) {
@@ -115,29 +114,5 @@ func (x *checkup) checkPrompt(agent *install.Agent) {
 	}
 	if named != nil && !x.reportedIn(agent.File) {
 		x.report(finding.PromptTool, at, "the prompt of %s names %s, which its mcp_tools lacks", agent.Name, phrase.List(named))
-	}
-}
-
-// checkOthersOpen says where mcp_tools is not the whole story.
-func (x *checkup) checkOthersOpen(managed []*install.Agent) {
-	var open, agents []string
-	for _, team := range x.teams {
-		for _, name := range slices.Sorted(maps.Keys(team.Servers)) {
-			if _, ours := access.Ours(name); ours || !team.Runs(name) {
-				continue
-			}
-			server := permissions.Server(name)
-			for _, agent := range managed {
-				if _, declared := agent.Allowlist.Of(server); declared || team.Agents[agent.Name] == nil {
-					continue
-				}
-				if use, err := team.Loosest(team.Gates(agent.Name), reach.TargetOf(server.Wildcard(), "")); err != nil || use.Rule.Effect != permissions.Deny {
-					open, agents = append(open, name), append(agents, agent.Name)
-				}
-			}
-		}
-	}
-	if open != nil {
-		x.report(finding.OthersOpen, place{}, "%s can use %s without naming that in mcp_tools", phrase.List(agents), phrase.List(open))
 	}
 }

@@ -138,7 +138,7 @@ func (x *checkup) checkSwitch(entries []fileEntry) {
 			off = append(off, access.HostName(setup.Host))
 		}
 	}
-	if _, ours := access.Ours(last.Key()); ours && off != nil {
+	if _, ours := access.Ours(last.Key()); ours && off != nil && (on != nil || !x.leftOut(last.Key())) {
 		for _, entry := range entries {
 			if entry.Off() {
 				last = entry
@@ -184,7 +184,7 @@ func (x *checkup) checkMissing() {
 			entry, known := s.Servers[server.Key()]
 			return !known || !entry.Defined()
 		})
-		if lacking && !x.explained[server.Key()] {
+		if lacking && !x.explained[server.Key()] && !x.leftOut(server.Key()) {
 			missing = append(missing, server.Key())
 		}
 	}

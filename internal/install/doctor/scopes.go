@@ -9,6 +9,7 @@ import (
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/install/plugins"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/phrase"
@@ -120,4 +121,20 @@ func (x *checkup) checkNamedServers(managed []*install.Agent) {
 			}
 		}
 	}
+}
+
+// leftOut reports whether the user has chosen to do without one of the five.
+func (x *checkup) leftOut(server string) (out bool) {
+	for _, w := range x.workspaces {
+		settings := owned.SettingsIn(w.Lock)
+		if settings.Switched(server) {
+			return true
+		}
+		if w.Lock.Choices != nil {
+			if out = !settings.Wants(server); !out {
+				return false
+			}
+		}
+	}
+	return out
 }

@@ -41,9 +41,10 @@ type serverCheck struct {
 	// limit is the entry's own time to start, if it has one.
 	limit time.Duration
 	// plain says that a host gives the model each tool under its whole name.
-	plain  bool
-	oldSSE bool
-	err    error
+	plain     bool
+	stateless bool
+	oldSSE    bool
+	err       error
 }
 
 // serverChecks has one for each server, or two where the hosts start it differently.
@@ -176,7 +177,7 @@ func (t *serverCheck) run(ctx context.Context, limit time.Duration) {
 	}
 	defer client.Close()
 	tools, err := client.Tools(ctx)
-	t.Took, t.oldSSE, t.err = time.Since(start), client.OldSSE, err
+	t.Took, t.oldSSE, t.stateless, t.err = time.Since(start), client.OldSSE, client.Stateless, err
 	for _, tool := range tools {
 		t.Tools = append(t.Tools, tool.Name)
 	}
@@ -202,6 +203,10 @@ func (x *checkup) checkTools(t *serverCheck) {
 	if t.oldSSE && x.hosts.judges(permissions.V2) {
 		x.report(finding.EntryTransport.WithSeverity(x.hosts.severityOn(permissions.V2)).WithFix("Use the server's Streamable HTTP address, often /mcp."), t.at,
 			"%s speaks only the older SSE transport, which OpenCode 2 does not", t.Name)
+	}
+	if t.stateless && x.hosts.judges(permissions.V1) {
+		x.report(finding.EntryTransport.WithSeverity(x.hosts.severityOn(permissions.V1)).WithFix("Use OpenCode 2, or a version of the server that also speaks 2025-11-25."), t.at,
+			"%s speaks only MCP 2026-07-28, which OpenCode 1 does not", t.Name)
 	}
 	long := slices.DeleteFunc(slices.Clone(t.Tools), func(name string) bool {
 		full := permissions.Server(t.Name).Action(name)

@@ -80,7 +80,9 @@ func Register(state *owned.State, options Options) error {
 	r := &registrar{State: state, program: program, force: options.Force, sandbox: sandbox}
 	before := state.Main.Root().Get("mcp").JSON()
 	for _, server := range catalog.Servers() {
-		if err := r.register(server); err != nil {
+		if !state.Settings.Wants(server.Key()) {
+			Remove(state, server.Key())
+		} else if err := r.register(server); err != nil {
 			return err
 		}
 	}

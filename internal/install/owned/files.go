@@ -56,7 +56,7 @@ func (s *State) SyncFiles(owner string, files []File) error {
 	wanted := map[string]bool{}
 	for _, file := range files {
 		wanted[s.Rel(file.Path)] = true
-		if err := s.putFile(owner, file); err != nil {
+		if err := s.PutFile(owner, file); err != nil {
 			return err
 		}
 	}
@@ -70,7 +70,8 @@ func (s *State) SyncFiles(owner string, files []File) error {
 	return nil
 }
 
-func (s *State) putFile(owner string, file File) error {
+// PutFile installs one file, unless the user wrote or edited what is there.
+func (s *State) PutFile(owner string, file File) error {
 	rel := s.Rel(file.Path)
 	record, ours := s.Lock.Files[rel]
 	old, err := s.Read(file.Path)

@@ -10,10 +10,11 @@ import (
 type Origin string
 
 // Plugin agents come with a Claude Code plugin, and only the lock has their rules.
-// Those of the next two are copied to the host's folder; the last lie there already.
+// Those of the next three (Remote is a pack in a git repository) are copied to the host's folder; the last lie there already.
 const (
 	Plugin  Origin = "plugin"
 	Builtin Origin = "builtin"
+	Remote  Origin = "pack"
 	Source  Origin = "source"
 	InPlace Origin = "in-place"
 )
@@ -25,6 +26,8 @@ type AgentRecord struct {
 	Allowlist allowlist.List `json:"mcp_tools"`
 	Own       StoredRules    `json:"permission,omitempty"`
 	Shadowed  allowlist.List `json:"builtin_mcp_tools,omitempty"`
+	// Role is the description of an agent that the lead may call.
+	Role string `json:"role,omitempty"`
 	// InFile are the rules of an agent that is read in place. They hold it while its file is damaged.
 	InFile StoredRules `json:"permission_in_file,omitempty"`
 }

@@ -31,7 +31,7 @@ func (s *State) WriteConfigs() (changed []*Config, err error) {
 		config := s.configs[path]
 		data := config.Bytes()
 		s.Lock.Configs[s.Rel(path)] = config.record
-		if config.record.isEmpty() {
+		if config.record.isEmpty() && s.Settings.Chosen[s.Rel(path)] == nil {
 			delete(s.Lock.Configs, s.Rel(path))
 		}
 		old, err := s.Read(path)

@@ -2,6 +2,7 @@ package owned
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/pantheon/pantheon/internal/install/planning"
 )
@@ -16,6 +17,18 @@ type Settings struct {
 	Memory string `json:"memory,omitempty"`
 	// RequireSandbox is put on code-mode's command line. Read it with SandboxChoice.
 	RequireSandbox *bool `json:"require_sandbox,omitempty"`
+	// Strict closes every server that an agent with mcp_tools does not declare.
+	Strict bool `json:"strict,omitempty"`
+	// Only are those of the five servers that get an entry; nil for all.
+	Only []string `json:"only_servers,omitempty"`
+	// PackCommit pins a pack that comes from a git repository.
+	PackCommit string `json:"pack_commit,omitempty"`
+	// Tiers gives the model for the agents of each tier.
+	Tiers map[string]string `json:"tiers,omitempty"`
+	// Chosen are the settings that a command has changed in a config, by the file and their Pointer.
+	Chosen map[string]map[string]Choice `json:"chosen,omitempty"`
+	// Named are, for each agent, the servers that `agents grant` brought into its list.
+	Named map[string][]string `json:"granted,omitempty"`
 	// PluginWords know each plugin that lies in the project again after a formatter or a checkout.
 	PluginWords map[string]string `json:"plugin_words,omitempty"`
 }
@@ -54,3 +67,6 @@ func (s *Settings) SandboxChoice() *bool {
 
 // SettingsIn are a lock's.
 func SettingsIn(lock *Lock) *Settings { return &lock.settings }
+
+// Wants reports whether one of the five servers is to have an entry.
+func (s *Settings) Wants(server string) bool { return s.Only == nil || slices.Contains(s.Only, server) }

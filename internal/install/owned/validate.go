@@ -55,6 +55,9 @@ func (l *Lock) validate(scope planning.Scope) error {
 			}
 		}
 	}
+	if commit := l.settings.PackCommit; strings.Trim(commit, "0123456789abcdef") != "" {
+		return refuse("commit", commit)
+	}
 	for name, server := range l.Servers {
 		if server.Default != permissions.Ask && server.Default != permissions.Deny {
 			return fmt.Errorf("the default of %s must be ask or deny", name)

@@ -24,7 +24,7 @@ func (p *Policy) Needs(teams []*reach.Team, agent string) permissions.Rules {
 			capped := permissions.Rules{wanted}
 			for _, team := range teams {
 				if slices.Contains(rule.on([]*reach.Team{team}), wanted) {
-					capped, _ = capped.Under(inAnyHome(team.Gates(agent)[0]))
+					capped, _ = capped.Under(InAnyHome(team.Gates(agent)[0]))
 				}
 			}
 			asks = append(asks, capped...)
@@ -74,7 +74,8 @@ func anyHome(pattern string) string {
 	return pattern
 }
 
-func inAnyHome(rules permissions.Rules) permissions.Rules {
+// InAnyHome widens the denies so.
+func InAnyHome(rules permissions.Rules) permissions.Rules {
 	rules = slices.Clone(rules)
 	for i, rule := range rules {
 		if rule.Effect == permissions.Deny {

@@ -38,6 +38,14 @@ type Agent struct {
 	Own      permissions.Rules // that we move from its file into the config
 	InFile   permissions.Rules // that the hosts read from its file, for one that lies in their folder
 	Shadowed allowlist.List    // of the built-in agent of this name
+	// Role is its description, if a lead may call it. Team are those that this one calls, if it Leads.
+	Role  string
+	Leads bool
+	Team  []*Agent
+	// Tier and Model are as its file has them.
+	Tier, Model string
+	// Text is that of the file in the pack or source folder.
+	Text []byte
 
 	declares  bool
 	sendsList bool              // the host reads the file that has its mcp_tools
@@ -47,7 +55,7 @@ type Agent struct {
 
 // Record is the agent as the lock keeps it.
 func (a *Agent) Record() owned.AgentRecord {
-	return owned.AgentRecord{Origin: a.Origin, Alias: a.Alias, Allowlist: a.Allowlist, Own: owned.StoredRules(a.Own), Shadowed: a.Shadowed, InFile: owned.StoredRules(a.InFile)}
+	return owned.AgentRecord{Origin: a.Origin, Alias: a.Alias, Allowlist: a.Allowlist, Own: owned.StoredRules(a.Own), Shadowed: a.Shadowed, InFile: owned.StoredRules(a.InFile), Role: a.Role}
 }
 
 // Err is the first error in the agent's file, or nil.
@@ -73,10 +81,7 @@ func (a *Agent) Names(form *opencode.Form) []string {
 
 // HowToGrant is a remedy.
 func (a *Agent) HowToGrant() string {
-	if a.File == "" {
-		return "To grant it, run `pantheon agents eject " + a.Name + "` and add it to " + allowlist.Key + "."
-	}
-	return "To grant it, add it to the agent's " + allowlist.Key + "."
+	return "To grant it, run `pantheon agents grant " + a.Name + " SERVER:TOOL`."
 }
 
 // recordedAgent is an agent as the last install left it.
@@ -84,7 +89,7 @@ func (r *Roster) recordedAgent(name string) *Agent {
 	record := r.Lock.Agents[name]
 	return &Agent{
 		Summary: Summary{Name: name, Origin: record.Origin, Managed: true, Allowlist: record.Allowlist},
-		Alias:   record.Alias, Own: permissions.Rules(record.Own), Shadowed: record.Shadowed, InFile: permissions.Rules(record.InFile),
+		Alias:   record.Alias, Own: permissions.Rules(record.Own), Shadowed: record.Shadowed, InFile: permissions.Rules(record.InFile), Role: record.Role,
 	}
 }
 
@@ -104,6 +109,7 @@ func (r *Roster) describedAgent(name, file string, origin owned.Origin, doc *fro
 		Name: name, Origin: origin, File: file, Mode: doc.Fields.Get("mode").Text(),
 		Description: strings.TrimSpace(doc.Fields.Get("description").Text()), Prompt: doc.Body, PromptLine: doc.BodyLine,
 	}}
+	agent.Tier, agent.Model, agent.Role = doc.Fields.Get(TierKey).Text(), doc.Fields.Get("model").Text(), roleIn(doc.Fields, agent.Mode)
 	agent.Allowlist, agent.declares, agent.findings = allowlist.Read(file, doc.Fields, r.Choices().Toolset, r.ServerNames(), r.Lock.Agents[name].Allowlist)
 	return agent
 }
@@ -122,6 +128,7 @@ func (r *Roster) sourceAgent(name, file string, origin owned.Origin, data []byte
 	}
 	agent := r.describedAgent(name, file, origin, doc)
 	agent.Managed, agent.Mode = true, cmp.Or(agent.Mode, "all")
+	agent.Text, agent.Role, agent.Leads = data, roleIn(doc.Fields, agent.Mode), doc.Fields.Get(TeamKey).Text() == "lead"
 	var problems []finding.Finding
 	if agent.Own, problems = opencode.OwnRules(file, doc.Fields); origin != owned.Builtin {
 		problems = append(problems, r.damage(name, file, origin, doc)...)
@@ -142,7 +149,7 @@ func (r *Roster) sourceAgent(name, file string, origin owned.Origin, data []byte
 // hostCopy leaves out what V1 would send to the model provider, the rules, which
 // go into the config, and a name that only V1 would follow.
 func hostCopy(doc *frontmatter.Document, agent *Agent) ([]byte, error) {
-	dropped := []string{allowlist.Key, "skills", "permission", "permissions", "tools"}
+	dropped := []string{allowlist.Key, TeamKey, TierKey, "skills", "permission", "permissions", "tools"}
 	if doc.Fields.Get("name").Text() != agent.Name {
 		dropped = append(dropped, "name")
 	}
@@ -155,7 +162,7 @@ func hostCopy(doc *frontmatter.Document, agent *Agent) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return doc.Bytes(), nil
+	return ownPart(doc.Bytes()), nil
 }
 
 // hostAgent reads a file that lies in the host's folder, as the hosts will.

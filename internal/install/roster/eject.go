@@ -3,10 +3,12 @@ package roster
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/owned"
+	"github.com/pantheon/pantheon/internal/opencode/pack"
 	"github.com/pantheon/pantheon/internal/sys/links"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/suggest"
@@ -14,14 +16,17 @@ import (
 
 // Eject copies a built-in agent to the source folder, where it is the user's to edit, and returns the file.
 func Eject(state *owned.State, name string, force bool) (string, error) {
-	data := BuiltinText(name)
+	data, file := PackText(state, name), SourceFile(state, name)
+	if name == pack.Policy {
+		data, _ = fs.ReadFile(pack.FS(), name) // the pack has one
+		file = filepath.Join(state.Scope.Root, ".pantheon", name)
+	}
 	if data == nil {
 		return "", fmt.Errorf("there is no built-in agent %q%s", name, cmp.Or(suggest.Hint(name, BuiltinNames()), "; `pantheon agents list` shows them"))
 	}
 	if (&Roster{State: state}).packIsNewer() && !force {
 		return "", finding.PackNewer.At(state.Scope.LockPath(), 0, "holds a newer "+name+" than this Pantheon could eject").WithSeverity(finding.Error)
 	}
-	file := filepath.Join(cmp.Or(SourceFolder(state), filepath.Join(state.Scope.Root, ".pantheon")), "agents", name+".md")
 	if err := MayEdit(state, file); err != nil {
 		return "", err
 	}

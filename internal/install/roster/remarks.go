@@ -21,7 +21,7 @@ func (r *Roster) ReportBehind() {
 	var behind []string
 	for _, agent := range r.Agents {
 		switch file := r.CopyPath(agent.Name); {
-		case !r.IsBehind(file, agent.copyText):
+		case agent.Err() != nil || !r.IsBehind(file, agent.copyText):
 		case agent.Edited:
 			r.Report(finding.AgentOutdated.At(file, 0, "has your edits, and its source has changed since").WithFix("Move your edits to the source, remove this file and install again."))
 		default:

@@ -34,6 +34,8 @@ type Options struct {
 	ChooseBuiltin bool
 	// Replace lets a built-in agent replace the user's file of its name.
 	Replace bool
+	// Only, if set, are the agents that this run installs; others that the lock lacks join no team yet.
+	Only []string
 }
 
 // Load reads the built-in pack and the scope's files, and changes none.
@@ -41,14 +43,17 @@ func Load(state *owned.State, options Options) (*Roster, error) {
 	r := &Roster{State: state}
 	sources, sourceErr := r.sourceAgents()
 	inHost, err := r.hostAgents()
-	if err := cmp.Or(sourceErr, err); err != nil {
+	remote, remoteErr := r.remoteAgents()
+	if err := cmp.Or(sourceErr, remoteErr, err); err != nil {
 		return nil, err
 	}
+	sources = append(remote, sources...)
 	if options.ChooseBuiltin {
 		r.Lock.Choices.Builtin = !slices.ContainsFunc(slices.Concat(sources, inHost), func(a *Agent) bool { return a.declares })
 	}
 	r.choose(slices.Concat(r.builtinAgents(), sources), inHost, options.Replace)
 	r.findShadowed(r.packIsNewer())
+	r.complete(options.Only)
 	return r, nil
 }
 
@@ -73,7 +78,7 @@ func (r *Roster) builtinAgents() (agents []*Agent) {
 func Recorded(state *owned.State) (_ *Roster, err error) {
 	r := &Roster{State: state}
 	sources := r.recordedAgents(owned.Source)
-	if named := r.Choices().Pack; named == "" || filepath.IsLocal(filepath.FromSlash(named)) {
+	if named := r.Choices().Pack; named == "" || r.Settings.PackCommit != "" || filepath.IsLocal(filepath.FromSlash(named)) {
 		if sources, err = r.sourceAgents(); err != nil {
 			return nil, err
 		}
@@ -82,8 +87,9 @@ func Recorded(state *owned.State) (_ *Roster, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r.choose(slices.Concat(r.recordedAgents(owned.Builtin), sources), inHost, false)
+	r.choose(slices.Concat(r.recordedAgents(owned.Builtin), r.recordedAgents(owned.Remote), sources), inHost, false)
 	r.findShadowed(true)
+	r.complete(nil)
 	return r, nil
 }
 
@@ -148,7 +154,7 @@ func (r *Roster) meet(theirs *Agent, replace bool) {
 	_, wasOurs := r.Lock.Files[r.Rel(theirs.File)]
 	data, _ := r.Read(theirs.File)
 	switch {
-	case ours != nil && isCopy && ours.copyText != nil && owned.SameWords(theirs.File, data, ours.copyText):
+	case ours != nil && isCopy && ours.copyText != nil && owned.SameWords(theirs.File, ownPart(data), ours.copyText):
 	case ours != nil && ours.Origin == owned.Builtin && replace:
 		r.replaced = append(r.replaced, theirs.File)
 	case ours != nil && isCopy && wasOurs:

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -42,9 +43,9 @@ func isAgentFile(name string) bool {
 	return strings.EqualFold(path.Ext(name), ".md") && !strings.HasPrefix(path.Base(name), ".")
 }
 
-// SourceFolder holds the scope's own agents/, skills/ and routing.yml; "" when there is none.
+// SourceFolder holds the scope's own agents/, skills/, commands/ and routing.yml; "" when there is none.
 func SourceFolder(state *owned.State) string {
-	if named := state.Choices().Pack; named != "" {
+	if named := state.Choices().Pack; named != "" && state.Settings.PackCommit == "" {
 		return planning.Abs(state.Scope, named)
 	}
 	return DefaultFolder(state.Scope, state.Plan)
@@ -62,6 +63,24 @@ func (r *Roster) builtinAgent(name string) *Agent {
 func BuiltinText(name string) []byte {
 	data, _ := fs.ReadFile(pack.FS(), "agents/"+name+".md")
 	return data
+}
+
+// PackText is an agent's file in the scope's git pack, or else in the built-in one; nil for neither.
+func PackText(state *owned.State, name string) []byte {
+	if folder := remoteFolder(state); folder != "" && fs.ValidPath(name) {
+		if data, _ := state.Read(filepath.Join(folder, "agents", filepath.FromSlash(name)+".md")); data != nil {
+			return data
+		}
+	}
+	if state.Lock.Agents[name].Origin == owned.Remote {
+		return nil
+	}
+	return BuiltinText(name)
+}
+
+// SourceFile is where an agent of the user's own is written.
+func SourceFile(state *owned.State, name string) string {
+	return filepath.Join(cmp.Or(SourceFolder(state), filepath.Join(state.Scope.Root, ".pantheon")), "agents", name+".md")
 }
 
 // BuiltinNames are those of the pack's agents.
@@ -82,14 +101,30 @@ func (r *Roster) recordedAgents(origin owned.Origin) (agents []*Agent) {
 	return agents
 }
 
-func (r *Roster) sourceAgents() (agents []*Agent, err error) {
-	folder, named := SourceFolder(r.State), r.Choices().Pack
+// remoteAgents are those of the lock on a machine that has not fetched the pack.
+func (r *Roster) remoteAgents() ([]*Agent, error) {
+	folder := remoteFolder(r.State)
+	if folder == "" && r.Settings.PackCommit != "" {
+		return r.recordedAgents(owned.Remote), nil
+	}
+	agents, err := r.agentsIn(folder, owned.Remote, true)
+	for _, agent := range agents {
+		agent.File = "" // the cache is nobody's to edit
+	}
+	return agents, err
+}
+
+func (r *Roster) sourceAgents() ([]*Agent, error) {
+	return r.agentsIn(SourceFolder(r.State), owned.Source, r.Choices().Pack != "" && r.Settings.PackCommit == "")
+}
+
+func (r *Roster) agentsIn(folder string, origin owned.Origin, named bool) (agents []*Agent, err error) {
 	if folder == "" {
 		return nil, nil
 	}
 	names, err := r.List(filepath.Join(folder, "agents"))
 	names = slices.DeleteFunc(names, func(name string) bool { return !isAgentFile(name) })
-	if err == nil && len(names) == 0 && named != "" {
+	if err == nil && len(names) == 0 && named {
 		err = finding.PackMissing.At(folder, 0, "the pack has no agents/*.md")
 	}
 	fileOf := map[string]string{}
@@ -101,8 +136,8 @@ func (r *Roster) sourceAgents() (agents []*Agent, err error) {
 		fileOf[agentName(name)] = file
 		data, err := r.Read(file)
 		if err != nil {
-			agents = append(agents, r.unreadableAgent(agentName(name), file, owned.Source, opencode.FrontmatterProblem(file, err)))
-		} else if agent := r.sourceAgent(agentName(name), file, owned.Source, data); agent != nil && data != nil {
+			agents = append(agents, r.unreadableAgent(agentName(name), file, origin, opencode.FrontmatterProblem(file, err)))
+		} else if agent := r.sourceAgent(agentName(name), file, origin, data); agent != nil && data != nil {
 			agents = append(agents, agent)
 		}
 	}

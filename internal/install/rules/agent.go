@@ -80,6 +80,9 @@ func (e *edit) writeAgent(agent *roster.Agent, name string, form *opencode.Form,
 		if granted.Decide(catalog.Resources.Wildcard(), permissions.Any).Effect == permissions.Deny {
 			granted = slices.Concat(granted, resourceRules(b, own, user))
 		}
+		if e.Settings.Strict {
+			granted = e.strictly(b, agent, slices.Clone(granted), own, user)
+		}
 		if err := b.write(own, granted); err != nil {
 			return err
 		}

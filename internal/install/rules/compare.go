@@ -66,6 +66,9 @@ func (c *comparison) findOpen(setup *opencode.Setup, agent string, wanted permis
 }
 
 func (c *comparison) compareAgent(setup *opencode.Setup, agent *roster.Agent, name string) {
+	if c.state.Settings.Strict {
+		c.findUndeclared(setup, agent, name)
+	}
 	holding := setup.Hold(name, c.granted[agent.Name])
 	for _, grant := range grantsOf(c.state, agent) {
 		tools := append([]string{permissions.Any}, grant.Tools...)

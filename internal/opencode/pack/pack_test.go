@@ -2,7 +2,6 @@ package pack
 
 import (
 	"io/fs"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -15,6 +14,8 @@ import (
 type agent struct {
 	Description string         `yaml:"description"`
 	Mode        string         `yaml:"mode"`
+	Tier        string         `yaml:"tier"`
+	Team        string         `yaml:"team"`
 	Permission  yaml.MapSlice  `yaml:"permission"`
 	MCPTools    map[string]any `yaml:"mcp_tools"`
 	Skills      []string       `yaml:"skills"`
@@ -73,44 +74,33 @@ func (a agent) tools() (tools []string) {
 	return tools
 }
 
-func TestTaskRulesAndModesFollowTheRouting(t *testing.T) {
+func TestOnlyZeusLeadsAndTheRoutingHasEveryOtherAgent(t *testing.T) {
 	var routing struct {
-		Delegation map[string][]struct{ Target string }
+		Delegation map[string][]struct{ Target, When string }
 	}
 	text, _ := fs.ReadFile(FS(), "routing.yml")
 	if err := yaml.Unmarshal(text, &routing); err != nil {
 		t.Fatal(err)
 	}
-	all := agents(t)
-	reached := map[string]bool{"zeus": true}
-	for name, a := range all {
-		want := []string{"*=deny"}
-		for _, route := range routing.Delegation[name] {
-			want = append(want, route.Target+"=allow")
-			reached[route.Target] = true
-			if mode := all[route.Target].Mode; mode != "all" && mode != "subagent" {
-				t.Errorf("%s delegates to %s, whose mode is %q", name, route.Target, mode)
-			}
-			if a.Mode != "primary" {
-				t.Errorf("%s delegates, which fails whenever it runs as a subagent", name)
-			}
-			if !strings.Contains(a.prompt, "| "+route.Target+" |") {
-				t.Errorf("%s's prompt does not list %s", name, route.Target)
-			}
-		}
-		if got := a.rules("task"); !slices.Equal(got, want) {
-			t.Errorf("%s: task rules %v, want %v", name, got, want)
-		}
+	all, routed := agents(t), map[string]string{}
+	for _, route := range routing.Delegation["zeus"] {
+		routed[route.Target] = route.When
 	}
-	if got, want := slices.Sorted(maps.Keys(reached)), slices.Sorted(maps.Keys(all)); !slices.Equal(got, want) {
-		t.Errorf("the routing reaches %v, want %v", got, want)
+	for name, a := range all {
+		leads := name == "zeus"
+		if (a.Team == "lead") != leads || (a.Mode == "primary") != leads || !leads && routed[name] != a.Description {
+			t.Errorf("%s: team %q, mode %q, routed for %q", name, a.Team, a.Mode, routed[name])
+		}
+		if got := a.rules("task"); !slices.Equal(got, []string{"*=deny"}) || a.Tier != "fast" && a.Tier != "strong" {
+			t.Errorf("%s: task rules %v, tier %q", name, got, a.Tier)
+		}
 	}
 }
 
-func TestEveryAllowCarvesOutOfThePacksOwnDeny(t *testing.T) {
+func TestEveryAllowCarvesOutOfThePacksOwnLimit(t *testing.T) {
 	for name, a := range agents(t) {
 		for _, item := range a.Permission {
-			if rules := a.rules(item.Key.(string)); rules[0] != "*=deny" {
+			if rules := a.rules(item.Key.(string)); rules[0] != "*=deny" && rules[0] != "*=ask" && item.Key != "question" {
 				t.Errorf("%s: %s starts with %s", name, item.Key, rules[0])
 			}
 		}
@@ -158,5 +148,19 @@ func TestEverySkillIsUsedAndNamesNoTool(t *testing.T) {
 	}
 	if skills, _ := fs.ReadDir(FS(), "skills"); len(skills) != len(used) {
 		t.Errorf("%d skills, of which %d are used", len(skills), len(used))
+	}
+}
+
+func TestEachCommandIsOursByNameAndHasAnAgent(t *testing.T) {
+	names, _ := fs.Glob(FS(), "commands/*.md")
+	for _, name := range names {
+		var header struct{ Description, Agent string }
+		body := read(t, name, &header)
+		if !strings.HasPrefix(name, "commands/pantheon-") || agents(t)[header.Agent].Mode == "" || !strings.Contains(body, "$ARGUMENTS") || strings.Contains(body, "!`") {
+			t.Errorf("%s: %+v", name, header)
+		}
+	}
+	if len(names) != 6 {
+		t.Errorf("the commands are %v", names)
 	}
 }

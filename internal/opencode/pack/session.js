@@ -1,6 +1,7 @@
 // Written by `pantheon install`. It tells the servers which session is calling,
 // which OpenCode 2 does by itself, and hands an agent what `pantheon memory digest`
 // has for it: the project's notes, and after a compaction its goal and checkpoint.
+// It also shows the rules those parts of a reader's command line that the host hides.
 
 import { execFile } from "node:child_process"
 
@@ -30,6 +31,42 @@ async function fillSession({ tool, sessionID }, { args }) {
   if (!args) return
   const unnamed = !args.session_id && !args.legacy
   if (OWN_SESSION.has(tool) || (ANY_SESSION.has(tool) && unnamed)) args.session_id = sessionID
+}
+
+/** The built-in agents that have a shell and may not edit. */
+const READERS = new Set(["iris", "nyx", "themis"])
+
+/** A command that does nothing, and that none of their rules allows. */
+const ASK = ": may-write; "
+
+/** No host judges these, though they decide what a later command does. */
+const UNJUDGED = /^(export|declare|typeset|local|readonly|unset|let|for|select|while|until|if|case|function|coproc|time|cd|pushd)$/
+
+/**
+ * A line is plain when it is just programs with literal arguments, so that a rule sees all that it does.
+ * @param {string} line
+ * @returns {boolean}
+ */
+function isPlain(line) {
+  const quoted = /'[^']*'|"[^"\\$`]*"/g
+  const inFlag = /(^|\s)(-[^\s='"]*['"]|['"]+-)/
+  const bare = line.replace(quoted, "Q")
+  if (/[<>$`(){}\\'"#]/.test(bare) || inFlag.test(line.replace(/(\s-m|=) ?("[^"]*"|'[^']*')/g, "$1 Q"))) return false
+  return bare.split(/[|&;\n]+/).every((command) => {
+    const [program, ...words] = command.trim().split(/\s+/)
+    return program === "" || (/^[a-z][\w.-]*$/.test(program) && !UNJUDGED.test(program) && !words.some((word) => /^-[^=]*[*?[]/.test(word)))
+  })
+}
+
+/**
+ * OpenCode 1 asks no rule about `> file`, or a redirection late in a chain, and neither host about `export`.
+ * @param {string | undefined} agent
+ * @param {{command?: unknown} | undefined} args
+ * @returns {void}
+ */
+function showToRules(agent, args) {
+  if (!READERS.has(agent ?? "") || typeof args?.command !== "string") return
+  if (!args.command.startsWith(ASK) && !isPlain(args.command)) args.command = ASK + args.command
 }
 
 /** @typedef {{command?: readonly string[], url?: string}} Entry */
@@ -95,8 +132,17 @@ async function server({ directory }) {
   let entry
   /** @type {Set<string>} */
   const summarising = new Set()
+  /** @type {Map<string, string>} */
+  const agents = new Map()
   return {
-    "tool.execute.before": fillSession,
+    /**
+     * @param {{tool: string, sessionID: string}} call
+     * @param {{args?: {session_id?: string, legacy?: boolean, command?: unknown}}} output
+     */
+    "tool.execute.before": async (call, output) => {
+      if (call.tool === "bash") showToRules(agents.get(call.sessionID), output.args)
+      await fillSession(call, output)
+    },
     /** @param {{mcp?: Record<string, Entry>}} config */
     config: async (config) => void (entry = config.mcp?.[MEMORY]),
     /** @param {{sessionID: string}} call */
@@ -109,6 +155,7 @@ async function server({ directory }) {
       const asked = messages.filter(({ info }) => info.role === "user")
       const last = asked.at(-1)?.info
       if (!last || summarising.delete(last.sessionID)) return
+      agents.set(last.sessionID, last.agent)
       const compaction = asked.findLast(({ parts }) => parts.some((part) => part.type === "compaction"))
       const text = await digest(entry, { session: last.sessionID, agent: last.agent, compaction: compaction?.info.id })
       const { info, parts } = asked[0]
@@ -126,11 +173,15 @@ async function server({ directory }) {
  *   location: {directory: string},
  *   mcp: {transform(edit: (servers: {get(name: string): Entry | undefined}) => void): Promise<unknown>},
  *   session?: {hook(name: "context", edit: (request: {sessionID: string, agent: string, messages: Message[]}) => Promise<void>): Promise<unknown>},
+ *   tool: {hook(name: "execute.before", edit: (call: {tool: string, agent: string, input: {command?: unknown}}) => void): Promise<unknown>},
  * }} host
  * @returns {Promise<void>}
  */
 async function setup(host) {
   if (!host.session?.hook) return
+  await host.tool.hook("execute.before", ({ tool, agent, input }) => {
+    if (tool === "shell") showToRules(agent, input)
+  })
   const digest = digests("v2", host.location.directory)
   /** @type {Entry | undefined} */
   let entry

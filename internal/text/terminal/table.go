@@ -25,3 +25,22 @@ func (p *Printer) Table(rows [][]string) {
 		p.Printf("%s\n", strings.TrimRight(line.String(), " "))
 	}
 }
+
+// Fitted cuts the last cell of each row, so that a Table keeps to 80 columns where the others leave room.
+func Fitted(rows [][]string) [][]string {
+	const width, least = 80, 24
+	last, room := len(rows[0])-1, width
+	for column := range last {
+		widest := 0
+		for _, row := range rows {
+			widest = max(widest, utf8.RuneCountInString(Line(row[column])))
+		}
+		room -= widest + 2
+	}
+	for _, row := range rows {
+		if text := []rune(Line(row[last])); len(text) > max(room, least) {
+			row[last] = strings.TrimRight(string(text[:max(room, least)-1]), " ") + "…"
+		}
+	}
+	return rows
+}

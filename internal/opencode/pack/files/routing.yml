@@ -1,5 +1,5 @@
 # Who delegates to whom, and what a handoff holds. Agents read this as
-# pantheon://routing; the `task` rules in their frontmatter enforce it.
+# pantheon://routing; zeus's `task` rules enforce it, and both follow the team.
 #
 # OpenCode lets a subagent start no subagent of its own unless subagent_depth
 # is raised, so all delegation goes through zeus.
@@ -7,32 +7,32 @@ version: 1
 
 delegation:
   zeus:
-    - target: athena
-      when: The work is large or its design is open.
-    - target: apollo
-      when: Something must be found or explained in the code.
-    - target: hermes
-      when: Server-side code must change.
     - target: aphrodite
-      when: The user interface must change.
+      when: "Frontend engineer — interfaces that are clear, accessible and tested"
+    - target: apollo
+      when: "Code scout — finds where things are and explains how they work; read-only"
+    - target: athena
+      when: "Planner and architect — turns a goal into steps that can each be checked; read-only"
     - target: demeter
-      when: A schema, query or migration is involved.
-    - target: themis
-      when: A change is ready for review.
-    - target: prometheus
-      when: The build, CI or deployment must change.
-    - target: hephaestus
-      when: Prompts, retrieval or a model pipeline must change.
-    - target: nyx
-      when: A running system fails or is slow, and the cause is unknown.
+      when: "Database engineer — schemas, queries and migrations that lose no data"
     - target: gaia
-      when: Satellite or aerial imagery must be assessed.
+      when: "Remote sensing analyst — satellite and aerial imagery and the methods behind it; read-only"
+    - target: hephaestus
+      when: "AI engineer — prompts, retrieval, tool calling and their evaluation"
+    - target: hermes
+      when: "Backend engineer — services, APIs and business logic, with their tests"
     - target: iris
-      when: Work is ready to commit, propose or release.
+      when: "GitHub operator — branches, commits, pull requests and releases"
     - target: mnemosyne
-      when: A decision, plan or lesson should be kept.
+      when: "Keeper of memory — records decisions, plans and progress, and keeps them true"
+    - target: nyx
+      when: "Observability analyst — explains failures and slowness from logs, metrics and traces; never edits"
+    - target: prometheus
+      when: "Infrastructure engineer — builds, containers, CI and deployment"
     - target: talos
-      when: The fix is small and its cause is known.
+      when: "Quick fixer — small, urgent changes whose cause is clear"
+    - target: themis
+      when: "Reviewer and quality gate — finds what is wrong with a change and proves it; never edits"
 
 handoff:
   brief:
