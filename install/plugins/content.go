@@ -13,6 +13,7 @@ import (
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/sys/atomicfile"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/jsonc"
 	"github.com/pantheon/pantheon/internal/text/textfile"
@@ -204,7 +205,7 @@ func (c content) store(names []string, to string) (err error) {
 		}
 	}
 	// Another command may have got there first.
-	if err := os.Rename(partial, to); err != nil && !paths.IsDir(to) {
+	if err := atomicfile.Rename(partial, to); err != nil && !paths.IsDir(to) {
 		return err
 	}
 	return nil

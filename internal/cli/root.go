@@ -65,6 +65,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "C", Usage: "run as if started in `DIR`", TakesFile: true},
 			&cli.BoolFlag{Name: "json", Usage: "print one JSON document and nothing else"},
+			&cli.BoolFlag{Name: "version", Usage: "print the version and commit", Local: true},
 		},
 		Commands:                        a.commands(),
 		Before:                          a.prepare,
@@ -76,8 +77,16 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		ExitErrHandler:                  func(context.Context, *cli.Command, error) {},
 	}
 	reportWrongUsage(root)
+	root.Action = a.withoutCommand
 	a.applyFollowLinks(root)
 	return a.exitCode(root, root.Run(ctx, args))
+}
+
+func (a *app) withoutCommand(ctx context.Context, root *cli.Command) error {
+	if root.Bool("version") && !root.Args().Present() {
+		return a.printVersion()
+	}
+	return unknownSubcommand(ctx, root)
 }
 
 func (a *app) prepare(ctx context.Context, root *cli.Command) (_ context.Context, err error) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/store/database"
+	"github.com/pantheon/pantheon/internal/sys/links"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 )
@@ -39,7 +40,7 @@ func For(call *tool.Call) (Map, error) {
 	if err != nil {
 		return Map{}, err
 	}
-	root, err := filepath.EvalSymlinks(project)
+	root, err := links.Follow(project)
 	if err != nil || !paths.IsDir(root) {
 		return Map{}, fmt.Errorf("the project %s is not a folder; check PANTHEON_PROJECT", call.Display(project))
 	}
@@ -51,7 +52,7 @@ func For(call *tool.Call) (Map, error) {
 // isVast reports whether the project is the home folder or holds it, as / does.
 func (m Map) isVast() bool {
 	home, _ := m.call.Env.Home()
-	if resolved, err := filepath.EvalSymlinks(home); err == nil {
+	if resolved, err := links.Follow(home); err == nil {
 		home = resolved
 	}
 	_, holdsHome := paths.Within(m.root, home)
@@ -90,7 +91,7 @@ func (m Map) scopeOf(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if resolved, err = filepath.EvalSymlinks(resolved); err != nil {
+	if resolved, err = links.Follow(resolved); err != nil {
 		return "", fmt.Errorf("there is no file or folder %.200q; leave the path out to index the whole project", path)
 	}
 	scope, inside := paths.Within(m.root, resolved)

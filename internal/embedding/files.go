@@ -18,6 +18,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/pantheon/pantheon/internal/sys/atomicfile"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
@@ -203,5 +204,5 @@ func (p pin) fetch(ctx context.Context, folder string, source Source, arrived io
 	if err := cmp.Or(p.copy(io.MultiWriter(partial, arrived), from), partial.Sync(), partial.Close()); err != nil {
 		return err
 	}
-	return os.Rename(partial.Name(), filepath.Join(folder, p.name))
+	return atomicfile.Rename(partial.Name(), filepath.Join(folder, p.name))
 }

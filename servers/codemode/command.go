@@ -2,6 +2,7 @@ package codemode
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -123,17 +124,37 @@ func onWindows(words []string) []string {
 	} else if words[0] == "python3" {
 		words[0] = "python"
 	}
+	if shell := gitShell(words[0]); shell != "" {
+		words[0] = shell
+	}
 	return words
+}
+
+// gitShell finds sh or bash in Git for Windows, which puts only git on PATH, from cmd or mingw64\bin.
+// It comes before a bash on PATH, since that is WSL's and cannot open the script's path.
+func gitShell(name string) string {
+	git, err := exec.LookPath("git")
+	if err != nil || name != "sh" && name != "bash" {
+		return ""
+	}
+	for _, up := range []string{"..", "../.."} {
+		if shell := filepath.Join(filepath.Dir(git), up, "bin", name+".exe"); paths.Exists(shell) {
+			return shell
+		}
+	}
+	return ""
 }
 
 // environment holds little, since the host's variables include its users' keys.
 func environment(env paths.Env, project string) []string {
 	passed := []string{"PATH", "HOME", "LANG", "SHELL", "USER", "PANTHEON_HOME", "OPENAI_API_KEY", "OPENAI_BASE_URL", "EVAL_JUDGE_MODEL"}
-	if runtime.GOOS == "windows" {
-		passed = append(passed, "SystemRoot", "ComSpec", "PATHEXT", "USERPROFILE", "TEMP", "TMP")
-	}
 	// The last value of a name wins.
 	vars := []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + os.TempDir()}
+	if runtime.GOOS == "windows" {
+		passed = append(passed, "SystemRoot", "ComSpec", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP")
+		// Windows has no HOME, and Python would write to a pipe in the system's code page.
+		vars = append(vars, "HOME="+cmp.Or(env.Get("USERPROFILE"), os.TempDir()), "PYTHONUTF8=1")
+	}
 	for _, name := range passed {
 		if value := env.Get(name); value != "" {
 			vars = append(vars, name+"="+value)

@@ -103,11 +103,11 @@ func (f Folder) read(name string) ([]byte, error) {
 	if !scripts.IsName(name) {
 		return nil, refuse(statusInvalidInput, "%.100q is not a script's name; give the plain name of a .sh or .py file%s", name, f.hint(name))
 	}
-	target, err := filepath.EvalSymlinks(filepath.Join(f.Dir, name))
+	target, err := links.Follow(filepath.Join(f.Dir, name))
 	if err != nil {
 		return nil, refuse(statusInvalidInput, "there is no script %.100q in %s%s", name, f.shown(""), f.hint(name))
 	}
-	dir, err := filepath.EvalSymlinks(f.Dir)
+	dir, err := links.Follow(f.Dir)
 	if _, inside := paths.Within(dir, target); err != nil || !inside {
 		return nil, refuse(statusInvalidInput, "%s is a link that leads out of its folder; put the script itself there", f.shown(name))
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode/pack"
+	"github.com/pantheon/pantheon/internal/sys/links"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/textfile"
 )
@@ -73,8 +74,8 @@ func (r root) locate(name string) (string, error) {
 			return "", err
 		}
 	}
-	dir, noDir := filepath.EvalSymlinks(r.dir)
-	file, noFile := filepath.EvalSymlinks(file)
+	dir, noDir := links.Follow(r.dir)
+	file, noFile := links.Follow(file)
 	if err := errors.Join(noDir, noFile); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return "", fs.ErrNotExist
 	} else if err != nil {

@@ -116,7 +116,7 @@ func (a applier) put(change Change) error {
 		return fmt.Errorf("%s changed while Pantheon was working; run the command again", change.Path)
 	}
 	if change.New == nil {
-		return os.Remove(change.Path)
+		return atomicfile.Remove(change.Path)
 	}
 	if err := os.MkdirAll(filepath.Dir(change.Path), 0o755); err != nil {
 		return err
@@ -186,7 +186,7 @@ func (a applier) rollBack(backup Backup) error {
 		switch {
 		case err != nil:
 		case old == nil:
-			err = os.Remove(file.Path)
+			err = atomicfile.Remove(file.Path)
 		default:
 			err = a.write(file.Path, old, file.Mode)
 		}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/sys/atomicfile"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
@@ -134,7 +135,7 @@ func (a applier) lastNumber() (last int) {
 func backupsIn(state string) string { return filepath.Join(state, "backups") }
 
 func (a applier) commit(backup Backup) error {
-	if err := os.Rename(a.pending(), filepath.Join(backupsIn(a.state), filepath.Base(backup.ID))); err != nil {
+	if err := atomicfile.Rename(a.pending(), filepath.Join(backupsIn(a.state), filepath.Base(backup.ID))); err != nil {
 		return err
 	}
 	all, _ := listBackups(a.state)

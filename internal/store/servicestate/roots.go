@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/sys/atomicfile"
+	"github.com/pantheon/pantheon/internal/sys/links"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/internal/text/suggest"
 )
@@ -51,7 +52,7 @@ func (roots Roots) Expand(path string) (string, bool) {
 func (roots Roots) Confine(path string) (string, bool) {
 	target, ok := realPath(path, 0)
 	return target, ok && slices.ContainsFunc(roots, func(root Root) bool {
-		dir, err := filepath.EvalSymlinks(root.Dir)
+		dir, err := links.Follow(root.Dir)
 		_, inside := paths.Within(dir, target)
 		return err == nil && inside
 	})
@@ -65,13 +66,13 @@ func (f Folder) Holds(path string) bool {
 	return ok && inside
 }
 
-// realPath is filepath.EvalSymlinks for a path whose end, or a link's target, need not exist.
-func realPath(path string, links int) (string, bool) {
+// realPath is links.Follow for a path whose end, or a link's target, need not exist.
+func realPath(path string, followed int) (string, bool) {
 	const mostLinks, longestPath = 40, 4096
-	if links > mostLinks || len(path) > longestPath {
+	if followed > mostLinks || len(path) > longestPath {
 		return "", false
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
+	if target, err := links.Follow(path); err == nil {
 		return target, true
 	}
 	target, err := atomicfile.Resolve(path)
@@ -79,9 +80,9 @@ func realPath(path string, links int) (string, bool) {
 		return "", false
 	}
 	if target != path {
-		return realPath(filepath.Clean(target), links+1)
+		return realPath(filepath.Clean(target), followed+1)
 	}
-	dir, ok := realPath(filepath.Dir(path), links)
+	dir, ok := realPath(filepath.Dir(path), followed)
 	return filepath.Join(dir, filepath.Base(path)), ok
 }
 
@@ -91,7 +92,7 @@ func (roots Roots) Display(path string) string {
 	for _, root := range roots {
 		rel, inside := paths.Within(root.Dir, path)
 		if !inside {
-			dir, _ := filepath.EvalSymlinks(root.Dir)
+			dir, _ := links.Follow(root.Dir)
 			rel, inside = paths.Within(dir, path)
 		}
 		if inside && len(rel) < shortest {

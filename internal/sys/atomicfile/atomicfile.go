@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/rogpeppe/go-internal/robustio"
+
+	"github.com/pantheon/pantheon/internal/sys/links"
 	"github.com/pantheon/pantheon/internal/sys/paths"
 )
 
@@ -38,13 +41,25 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	}
 	err = fill(temp, data, mode)
 	if err == nil {
-		err = os.Rename(temp.Name(), target)
+		err = Rename(temp.Name(), target)
 	}
 	if err != nil {
 		_ = os.Remove(temp.Name())
 		return cannotWrite(path, err)
 	}
 	return nil
+}
+
+// Rename waits up to two seconds for a program that has either file open, which on Windows fails a rename.
+func Rename(from, to string) error { return robustio.Rename(from, to) }
+
+// Remove is os.Remove, and waits as Rename does.
+func Remove(path string) error {
+	err := os.Remove(path)
+	if robustio.IsEphemeralError(err) && paths.Exists(path) && !paths.IsDir(path) {
+		return robustio.RemoveAll(path)
+	}
+	return err
 }
 
 // Create writes a new file. It fails where anything has the name, so it follows no link.
@@ -87,7 +102,7 @@ func Resolve(path string) (string, error) {
 		}
 		if !filepath.IsAbs(target) {
 			// ".." in a link counts from the real folder.
-			dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+			dir, err := links.Follow(filepath.Dir(path))
 			if err != nil {
 				return "", err
 			}

@@ -4,10 +4,13 @@ package links
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/sys/git"
@@ -28,7 +31,7 @@ type Guard struct {
 
 // NewGuard is for the project at root.
 func NewGuard(env paths.Env, root string) *Guard {
-	resolved, err := filepath.EvalSymlinks(root)
+	resolved, err := Follow(root)
 	if err != nil {
 		resolved = root // it does not exist yet, so it holds no link
 	}
@@ -108,4 +111,15 @@ func Real(path string) (string, bool) {
 	volume := filepath.VolumeName(path)
 	resolved, passed := resolve(volume+string(filepath.Separator), path[len(volume):])
 	return resolved, len(passed) <= maxLinks
+}
+
+// Follow is filepath.EvalSymlinks for an absolute path. It also follows Windows' junctions, which that takes for plain files.
+func Follow(path string) (string, error) {
+	if runtime.GOOS == "windows" {
+		var ends bool
+		if path, ends = Real(path); !ends {
+			return "", &fs.PathError{Op: "follow", Path: path, Err: syscall.ELOOP}
+		}
+	}
+	return filepath.EvalSymlinks(path)
 }

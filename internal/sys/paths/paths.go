@@ -85,6 +85,13 @@ func (e Env) Abs(path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
+	// On Windows, \scripts starts at the working drive's root, and D:scripts names a drive but no root.
+	here := filepath.VolumeName(e.Dir)
+	drive := cmp.Or(filepath.VolumeName(path), here)
+	path = path[len(filepath.VolumeName(path)):]
+	if !strings.EqualFold(drive, here) || path != "" && os.IsPathSeparator(path[0]) {
+		return filepath.Join(drive+string(filepath.Separator), path)
+	}
 	return filepath.Join(e.Dir, path)
 }
 

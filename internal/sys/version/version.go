@@ -3,6 +3,7 @@ package version
 
 import (
 	"cmp"
+	"regexp"
 	"runtime/debug"
 )
 
@@ -25,6 +26,15 @@ func Commit() string {
 				return setting.Value
 			}
 		}
+		return cmp.Or(commitIn(info.Main.Version), "unknown")
 	}
 	return cmp.Or(commit, "unknown")
+}
+
+// commitIn reads a pseudo-version, which is all that `go install …@main` records: v0.0.0-20260102150405-abcdef123456.
+func commitIn(version string) string {
+	if match := regexp.MustCompile(`[-.]\d{14}-([0-9a-f]{12})(\+.*)?$`).FindStringSubmatch(version); match != nil {
+		return match[1]
+	}
+	return ""
 }

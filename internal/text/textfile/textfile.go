@@ -3,10 +3,14 @@ package textfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"time"
 
+	"github.com/rogpeppe/go-internal/robustio"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -38,12 +42,24 @@ func ReadBytes(path string, limit int64) ([]byte, error) {
 	if info.Size() > limit {
 		return nil, tooLarge(path, limit)
 	}
-	file, err := os.Open(path)
+	file, err := open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 	return ReadAll(file, path, limit)
+}
+
+// open waits out the moment in which Windows refuses a file that is being replaced.
+// robustio.ReadFile would too, but it reads without a limit.
+func open(path string) (*os.File, error) {
+	for pause := time.Millisecond; ; pause *= 2 {
+		file, err := os.Open(path)
+		if !robustio.IsEphemeralError(err) || errors.Is(err, fs.ErrNotExist) || pause > time.Second {
+			return file, err
+		}
+		time.Sleep(pause)
+	}
 }
 
 // ReadAll reads a stream to its end, and refuses by name one past the limit.
