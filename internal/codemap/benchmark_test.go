@@ -32,7 +32,7 @@ func index(b *testing.B, m Map) Report {
 	return report
 }
 
-// measure times a first index, in bytes of the files that were parsed, then a refresh and some questions.
+// measure times a first index, in bytes of the files that were parsed, then a refresh and, given a name, some questions.
 func measure(b *testing.B, dir, name string) {
 	m := mapOf(b, dir)
 	index(b, m)
@@ -64,6 +64,9 @@ func measure(b *testing.B, dir, name string) {
 			}
 		}
 	})
+	if name == "" {
+		return
+	}
 	for _, query := range [][2]string{{"name", name}, {"words", "read the next request from a connection"}, {"nothing", "zqxj"}} {
 		run(b, "query-"+query[0], func(b *testing.B) {
 			for b.Loop() {
@@ -81,6 +84,12 @@ func measure(b *testing.B, dir, name string) {
 }
 
 func BenchmarkGoSource(b *testing.B) { measure(b, goSource(b), "Server.Shutdown") }
+
+func BenchmarkCorpus(b *testing.B) {
+	for _, dir := range filepath.SplitList(os.Getenv("PANTHEON_CODE_CORPUS")) {
+		b.Run(filepath.Base(dir), func(b *testing.B) { measure(b, dir, "") })
+	}
+}
 
 // BenchmarkTenfold is a project of 1,000 files, then of 10,000, a fifth in each language.
 func BenchmarkTenfold(b *testing.B) {
