@@ -12,6 +12,7 @@
 #define MIN4(n, m, d) OP(0x4EA0F400, n, m, d)
 
 #define START(a, b, c, d) VLD1R.P 4(R3), [a.S4]; VMOV a.B16, b.B16; VMOV a.B16, c.B16; VMOV a.B16, d.B16
+#define REWIND MOVD panel+0(FP), R0; MOVD rows+8(FP), R1
 #define STORE(a, b, c, d) VST1.P [a.S4, b.S4, c.S4, d.S4], 64(R0)
 
 #define ROW(weights, w, a, b, c, d) \
@@ -87,7 +88,6 @@ loop:
 	MUL4(2, 2, 2); MUL4(2, 2, 2); MUL4(2, 2, 2); MUL4(2, 2, 2); MUL4(2, 2, x) \
 	ADD4(sum, x, sum)
 
-#define REWIND MOVD panel+0(FP), R0; MOVD rows+8(FP), R1
 #define LOAD VLD1 (R0), [V4.S4, V5.S4, V6.S4, V7.S4]
 #define NEXT(label) SUBS $1, R1; BNE label
 
