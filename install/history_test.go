@@ -65,6 +65,9 @@ type history struct {
 	// damaged has the texts that were spoilt, and byHand the rules that the user put into agents' blocks.
 	damaged         map[string]bool
 	byHand, dropped permissions.Rules
+	// warned says that the last command named a key which was there before an install, and so stays.
+	warned bool
+	edited bool
 }
 
 var (
@@ -78,7 +81,7 @@ var (
 func pick[T any](h *history, from ...T) T { return from[h.IntN(len(from))] }
 
 func (h *history) fail(format string, args ...any) {
-	h.t.Fatalf("%s\nafter:\n  %s\n%s", fmt.Sprintf(format, args...), strings.Join(h.log, "\n  "), h.read("opencode.json"))
+	h.t.Fatalf("%s\nafter:\n  %s\n%s", fmt.Sprintf(format, args...), strings.Join(h.log, "\n  "), h.read("opencode.json")+h.read(".opencode/pantheon.lock"))
 }
 
 func (h *history) note(format string, args ...any) {
@@ -120,6 +123,7 @@ func words(text string) string { return strings.Join(strings.Fields(text), " ") 
 
 // editConfig sets a rule by hand, at the top level or in an agent's block.
 func (h *history) editConfig() {
+	h.edited = true
 	doc, err := jsonc.Parse([]byte(cmp.Or(h.read("opencode.json"), "{}")))
 	must(h.t, err)
 	form, holder, agent := opencode.FormIn(doc.Root), doc.Root, pick(h, "", "", "a", "b")
@@ -243,6 +247,7 @@ func (h *history) apply(step func(*Plan) error) bool {
 		return false
 	}
 	h.put(planning.InSafeOrder(plan))
+	h.warned = finding.OwnRuleLoosened.In(plan.Findings)
 	for _, mark := range regexp.MustCompile(`"mine-\d+"|// mine-\d+ is kept`).FindAllString(before["opencode.json"], -1) {
 		if !strings.Contains(h.read("opencode.json"), mark) {
 			h.fail("%s is lost", mark)
@@ -401,10 +406,11 @@ func (h *history) holdAgent(setup *opencode.Setup, name string, own permissions.
 		if tool, isTool := strings.CutPrefix(call.Action, "pantheon-memory_"); isTool && tools != `"all"` && !strings.Contains(tools, tool) {
 			file = permissions.Deny
 		}
-		if got.Effect.Looser(file) && (!userMayLoosen || !usersBlock(call.Action)) {
+		dropped := len(permissions.Rules{got}.Renamed(permissions.Key).Without(h.dropped)) == 0
+		if got.Effect.Looser(file) && (!userMayLoosen || !usersBlock(call.Action) && !h.warned) {
 			h.fail("%s: %s has %s for %s %s, and its file says %s", setup.Host, name, got, call.Action, call.Resource, file)
 		}
-		if limit := ceiling.Decide(setup.Host.Action(call.Action), call.Resource); got.Effect.Looser(limit.Effect) && !usersBlock(call.Action) && len(permissions.Rules{got}.Renamed(permissions.Key).Without(h.dropped)) > 0 {
+		if limit := ceiling.Decide(setup.Host.Action(call.Action), call.Resource); got.Effect.Looser(limit.Effect) && !usersBlock(call.Action) && !dropped {
 			h.fail("%s: %s has %s for %s %s, above the user's %s", setup.Host, name, got, call.Action, call.Resource, limit)
 		}
 	}
@@ -420,14 +426,18 @@ func (h *history) addAndRemove() {
 		maps.DeleteFunc(tree, func(_, text string) bool { return text == "/" })
 		return tree
 	}
+	// A rule that was put by hand behind ours moves in front of them when its block is next written.
+	lines := func(text string) []string { return slices.Sorted(strings.FieldsSeq(strings.ReplaceAll(text, ",", ""))) }
 	before, agent := files(), pick(h, "", "a", "c", "build", "hermes")
 	if h.apply(adding("t", agent)) && h.apply(removing("t")) && !maps.Equal(before, files()) {
 		for name, text := range files() {
-			if text != before[name] {
+			if text != before[name] && (!h.edited || !slices.Equal(lines(text), lines(before[name]))) {
 				h.fail("a server for %q left a trace:\n%s", agent, udiff.Unified(name, name, before[name], text))
 			}
 		}
-		h.fail("a server for %q took a file with it", agent)
+		if len(files()) < len(before) {
+			h.fail("a server for %q took a file with it", agent)
+		}
 	}
 }
 

@@ -54,7 +54,8 @@ func (e Entry) Recorded() bool {
 // Serves reports whether the entry runs `pantheon serve` for the server whose name it has.
 func Serves(e Entry) bool {
 	command, ok := launch.Parse(e.Command())
-	return ok && command.Serves(e.Key()) && (e.Recorded() || command.NamesPantheon())
+	_, isThisProgram := catalog.Serves(e.Entry)
+	return ok && command.Serves(e.Key()) && (e.Recorded() || command.NamesPantheon() || isThisProgram)
 }
 
 // IsPantheon also knows the Python servers, and an entry that points at the service.

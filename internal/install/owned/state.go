@@ -9,6 +9,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/install/planning"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/permissions"
 )
 
 // State is a scope opened for changes that can be undone: each is noted in
@@ -21,6 +22,8 @@ type State struct {
 	Layers []*Config
 	Main   *Config
 	Loader opencode.Loader
+	// Lifted has each agent whose rules this run took out, with those that were the user's before Pantheon came.
+	Lifted map[string]permissions.Rules
 
 	configs map[string]*Config
 }

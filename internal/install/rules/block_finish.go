@@ -15,14 +15,14 @@ func (b *block) finish() (drift Drift, changed bool) {
 		b.now.Displaced = b.displaced()
 	}
 	node := b.node()
+	if theirs := permissions.Rules(b.now.Theirs); theirs != nil {
+		b.now.Theirs = owned.StoredRules(theirs.Without(theirs.Without(b.rulesOf(node.Items()...))))
+	}
 	// From the end, so that no item's comments come to lie before another that is leaving.
 	for _, it := range slices.Backward(node.Items()) {
 		if b.leaving[it] {
 			node.Remove(it)
 		}
-	}
-	if theirs := permissions.Rules(b.now.Theirs); theirs != nil {
-		b.now.Theirs = owned.StoredRules(theirs.Without(theirs.Without(b.rulesOf(node.Items()...))))
 	}
 	owned.BlocksOf(b.config)[owned.Pointer(b.keys...)] = b.now
 	if len(b.now.Own)+len(b.now.Servers)+len(b.now.Policy)+len(b.now.Displaced) == 0 {

@@ -36,13 +36,17 @@ func (e *edit) overrule(agent *roster.Agent, name string, form *opencode.Form) e
 func (e *edit) judge(agent *roster.Agent, b *block) {
 	grants, earlier := grantsOf(e.State, agent), e.Lock.Agents[agent.Name]
 	isRuled, own := about(serversOf(grants)), agent.Own.Renamed(permissions.V2.Action)
-	wanted, wantedBefore := wantedRules(b.form, agent.Own, grants), wantedRules(b.form, nil, earlier.Allowlist)
+	wanted := wantedRules(b.form, agent.Own, grants)
 	known := len(b.was.Own)+len(b.was.Servers)+len(b.was.Theirs) > 0
 	lost := !known && e.wasInstalled(b)
 	// A block that lacks a rule of ours may be another branch's, with rules that its file no longer has.
 	differs := len(permissions.Rules(slices.Concat(b.was.Own, b.was.Servers)).Without(b.rulesIn(b.before))) > 0
 	b.now.Former = formerRules(permissions.Rules(b.was.Former), permissions.Rules(earlier.Own).Renamed(b.form.Spell), agent.Own.Renamed(b.form.Spell))
-	topKnown := slices.ContainsFunc(e.existing(""), func(top *block) bool { return len(top.was.Servers) > 0 })
+	// A migration takes our rules out and writes them anew, which makes no later grant the user's.
+	cameLater := func(rule permissions.Rule) bool {
+		theirs, lifted := e.Lifted[b.agent()]
+		return lifted && isRuled(rule) && rule.Effect == permissions.Allow && !slices.ContainsFunc(theirs, rule.Same)
+	}
 	for _, it := range b.node().Items() {
 		rules := b.rulesOf(it)
 		if len(rules) == 0 && b.wroteAction(b.form.Action(it)) {
@@ -51,16 +55,25 @@ func (e *edit) judge(agent *roster.Agent, b *block) {
 		for _, rule := range rules {
 			switch {
 			case b.leaving[it]:
-			case it.Line() == 0 && b.reclaimed[it] && isRuled(rule) && !slices.ContainsFunc(b.was.Theirs, rule.Same): // the lock has it among the displaced
-			case !known && !lost || it.Line() == 0 && b.reclaimed[it] || e.wasTheirs(b, rule),
-				isRuled(rule) && !topKnown: // the top-level denies count as the user's, and only this rule lifts them
+			case it.Line() == 0 && b.reclaimed[it] && isRuled(rule) && !slices.ContainsFunc(b.was.Theirs, rule.Same) && e.Settings.Revision > 0:
+				// The lock has it among the displaced. It came after us, so it may limit and never lift.
+				if rule.Effect != permissions.Deny && e.lifts(b, rule) {
+					b.displace(it)
+				}
+			case !known && !lost && !cameLater(rule) || it.Line() == 0 && b.reclaimed[it] || e.wasTheirs(b, rule):
 				if rule.Effect != permissions.Deny {
 					b.keepTheirs(own, rule, isRuled(rule))
 				}
-			case wanted[bare(rule)] && (lost || (!isRuled(rule) || !wantedBefore[bare(rule)]) && e.opens(b, rule)):
+			case isRuled(rule) && rule.Effect != permissions.Deny && !wanted[bare(rule)] && !e.isLowered(b, wanted, rule) && e.lifts(b, rule):
+				b.removeRule(it, rule) // no file tells it from a grant that another branch made under another ceiling
+				e.notes.overruled.add(rule, agent.Name, rule.Action)
+			case wanted[bare(rule)] && (lost || e.opens(b, rule)), e.isLowered(b, wanted, rule):
 				b.removeRule(it, rule) // ours, from an install that this lock does not know
-			case isRuled(rule) && rule.Effect == permissions.Allow && allowlist.Covers(agent.Allowlist, rule) && !e.lifts(b, rule):
+			case isRuled(rule) && rule.Effect == permissions.Allow && allowlist.Covers(agent.Allowlist, rule):
 				b.removeRule(it, rule) // the grant says the same, and obeys a limit that the user sets later
+			case isRuled(rule) && rule.Effect == permissions.Allow && (lost || differs || allowlist.Covers(earlier.Allowlist, rule)):
+				b.removeRule(it, rule) // kept among the displaced, another branch's grant would come back as the user's
+				e.Report(undeclared(agent, rule))
 			case isRuled(rule) || rule.Effect == permissions.Deny:
 			case b.loosensOurs(rule), slices.ContainsFunc(b.was.Former, rule.Same) && e.opens(b, rule), differs && e.lifts(b, rule), !b.fitUnder(own, rule):
 				b.removeRule(it, rule)
@@ -110,6 +123,39 @@ func (e *edit) wasInstalled(b *block) bool {
 	return rulesAll(b.staying()) && slices.ContainsFunc(e.existing(""), func(top *block) bool { return rulesAll(top.rulesIn(top.before)) })
 }
 
+// reclaimTop takes back each top-level deny of ours that the lock has forgotten. It knows one by
+// an installed block that opens the server, which no install writes under a deny of the user's.
+func (e *edit) reclaimTop(form *opencode.Form) {
+	var opened permissions.Rules
+	for _, agent := range e.agents {
+		for _, name := range agent.Names(form) {
+			for _, b := range e.existing(name) {
+				if rules := b.rulesIn(b.before); len(b.was.Servers) > 0 || e.wasInstalled(b) {
+					opened = append(opened, rules.Without(permissions.Rules(b.was.Theirs))...)
+				}
+			}
+		}
+	}
+	for _, top := range e.existing("") {
+		if len(top.was.Servers) > 0 {
+			return
+		}
+	}
+	for _, server := range e.ClosedServers() {
+		deny, isAbout := permissions.Deny.For(server.Wildcard()), about([]permissions.Server{server})
+		if !slices.ContainsFunc(opened, func(r permissions.Rule) bool { return r.Effect != permissions.Deny && isAbout(r) }) {
+			continue
+		}
+		for _, top := range e.existing("") {
+			for _, it := range top.withAction(deny.Action) {
+				if sameRules(top.rulesOf(it), permissions.Rules{deny}) {
+					top.node().Remove(it)
+				}
+			}
+		}
+	}
+}
+
 // wasTheirs reads an older lock as it was meant: each key that is not ours was left to the user.
 func (e *edit) wasTheirs(b *block, rule permissions.Rule) bool {
 	return slices.ContainsFunc(b.was.Theirs, rule.Same) || e.Settings.Revision == 0 && len(b.was.Servers) > 0 && !b.wroteAction(rule.Action)
@@ -118,6 +164,18 @@ func (e *edit) wasTheirs(b *block, rule permissions.Rule) bool {
 // opens reports whether the rule could lift one of the user's. Any other is safer left as theirs.
 func (e *edit) opens(b *block, rule permissions.Rule) bool {
 	return rule.Effect == permissions.Allow || e.lifts(b, rule)
+}
+
+// isLowered reports whether the rule is an ask that the user's other rules make of a wanted allow.
+func (e *edit) isLowered(b *block, wanted map[permissions.Rule]bool, rule permissions.Rule) bool {
+	allow := permissions.Rule{Action: rule.Action, Resource: rule.Resource, Effect: permissions.Allow}
+	if rule.Effect != permissions.Ask || !wanted[allow] {
+		return false
+	}
+	return !slices.ContainsFunc(e.unjudged().rules(b.agent(), b.form), func(view permissions.Rules) bool {
+		capped, _ := permissions.Rules{allow}.Under(view.Without(permissions.Rules{rule}))
+		return slices.ContainsFunc(capped, func(r permissions.Rule) bool { return r.Effect == permissions.Allow })
+	})
 }
 
 // lifts reports whether the rule is looser than the user's other ones for the block's agent.

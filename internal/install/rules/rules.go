@@ -48,7 +48,16 @@ type edit struct {
 // Remove takes every rule of ours out, but the own rules of the released agents. It reports whether there was one.
 func Remove(state *owned.State, released map[string]bool) (bool, error) {
 	e, err := undo(state, released)
-	return err == nil && len(e.blocks) > 0, err
+	if err != nil {
+		return false, err
+	}
+	state.Lifted = map[string]permissions.Rules{}
+	for _, b := range e.blocks {
+		if state.Settings.Revision > 0 {
+			state.Lifted[b.agent()] = append(state.Lifted[b.agent()], b.was.Theirs...)
+		}
+	}
+	return len(e.blocks) > 0, nil
 }
 
 func undo(state *owned.State, released map[string]bool) (*edit, error) {
@@ -123,6 +132,7 @@ func Write(team *roster.Roster) (*Written, error) {
 	}
 	e.agents, e.unjudged = team.Agents, sync.OnceValue(e.ceiling)
 	e.dropGenerated(form)
+	e.reclaimTop(form)
 	for _, agent := range team.Agents {
 		for _, name := range agent.Names(form) {
 			if err := e.overrule(agent, name, form); err != nil {
