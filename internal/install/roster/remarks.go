@@ -22,6 +22,7 @@ func (r *Roster) ReportBehind() {
 	for _, agent := range r.Agents {
 		switch file := r.CopyPath(agent.Name); {
 		case agent.Err() != nil || !r.IsBehind(file, agent.copyText):
+		case !agent.Leads && r.sameOwnPart(file, agent): // only its grants have changed, which is drift
 		case agent.Edited:
 			r.Report(finding.AgentOutdated.At(file, 0, "has your edits, and its source has changed since").WithFix("Move your edits to the source, remove this file and install again."))
 		default:
@@ -31,6 +32,11 @@ func (r *Roster) ReportBehind() {
 	if len(behind) > 0 {
 		r.Report(finding.AgentOutdated.At(behind[0], 0, "is older than its source"+phrase.Alike(len(behind)-1)))
 	}
+}
+
+func (r *Roster) sameOwnPart(file string, agent *Agent) bool {
+	data, _ := r.Read(file) // IsBehind has read it
+	return owned.SameWords(file, ownPart(data), ownPart(agent.copyText))
 }
 
 // ReportSent warns once of the files that OpenCode 1 reads with their mcp_tools.
