@@ -38,6 +38,7 @@ type effectReport struct {
 	Through []string           `json:"through,omitempty"`
 	Only    string             `json:"only,omitempty"`
 	Folder  string             `json:"folder,omitempty"`
+	Windows bool               `json:"windows_only,omitempty"`
 }
 
 // diffPermissions only tells: to fail on a widening is check's job.
@@ -105,7 +106,7 @@ func (a *app) diffReport(base string, widens bool, groups []*changes.Group) diff
 	for _, g := range groups {
 		cause := causeReport{g.Kind, g.Cause, a.shortFile(g.At.File), g.At.Line, []effectReport{}}
 		for _, e := range g.Effects {
-			cause.Effects = append(cause.Effects, effectReport{e.Kind, e.Agents, e.Calls, e.From, e.To, e.Through, hostKey(e.Only), e.Folder})
+			cause.Effects = append(cause.Effects, effectReport{e.Kind, e.Agents, e.Calls, e.From, e.To, e.Through, hostKey(e.Only), e.Folder, e.Windows})
 		}
 		report.Causes = append(report.Causes, cause)
 	}

@@ -48,6 +48,7 @@ var (
 	RuleMisses        = Kind{Code: "rule-misses", Severity: Warning, Manual: "The pattern misses what it is for: `npm` without ` *`, `**/x` in the root, an absolute path, braces, a pipe."}
 	ReaderEdits       = Kind{Code: "reader-edits", Severity: Warning, Fix: `Move it to the agents that need it, or give these "edit": "deny".`, Manual: "A top-level allow beats the host's own limit on `plan` and `explore`."}
 	OthersOpen        = Kind{Code: "others-open", Severity: Note, Fix: "`pantheon install --strict` closes every server that an agent does not name.", Manual: "Servers other than the five are yours to limit, unless you install with `--strict`."}
+	RuleCase          = Kind{Code: "rule-case", Severity: Warning, Fix: "Spell both rules in the same case, and run `pantheon install`.", Manual: "On Windows OpenCode ignores case, so there this rule overrides a stricter one. Spell both in the same case."}
 	RuleShadowed      = Kind{Code: "rule-shadowed", Severity: Warning, Fix: "The last match wins: put the wider rule first, or remove the narrower.", Manual: "A later, wider rule cancels it. Put the wider one first."}
 	RuleUnread        = Kind{Code: "rule-unread", Severity: Warning, Manual: "A host passes over a whole `permission` or `permissions` in that place."}
 	DeadRules         = Kind{Code: "dead-rules", Severity: Warning, Fix: `Call it "permission" before converting, if its rules are meant.`}
@@ -64,4 +65,4 @@ var (
 )
 
 // failsCheck are the kinds that only warn an install, but fail `permissions check` and `doctor`, as every Error does.
-var failsCheck = []Kind{AccessExceeds}
+var failsCheck = []Kind{AccessExceeds, RuleCase}

@@ -18,6 +18,7 @@ var (
 	EntryForeign        = Kind{Code: "entry-foreign", Severity: Warning, Fix: "To replace it, run `pantheon install --force`.", Manual: "Something else has one of Pantheon's names. `pantheon install --force` replaces it."}
 	EntryTransport      = Kind{Code: "entry-transport", Severity: Error, Manual: "No host speaks WebSocket, and OpenCode 2 does not speak the older SSE. Use the Streamable HTTP address."}
 	SSETransport        = Kind{Code: "sse-transport", Severity: Warning}
+	CopyStale           = Kind{Code: "copy-stale", Severity: Warning, Manual: "The entries start the copy in `~/.local/bin`, and you have upgraded since it was made. Run `install` with the newer program."}
 	CommandMissing      = Kind{Code: "command-missing", Severity: Error, Manual: "The program or its folder is gone. `--fix` points Pantheon's own entries at this program."}
 	CwdMissing          = Kind{Code: "cwd-missing", Severity: Error, Fix: "Create it, or correct cwd, which starts at the folder that OpenCode is opened in."}
 	ServerFailed        = Kind{Code: "server-failed", Severity: Error, Manual: "The handshake failed; the message ends with the server's stderr."}

@@ -30,6 +30,8 @@ type Setup struct {
 	// Depth is how many times work can be handed on; DepthAt is where a file says so.
 	Depth   int
 	DepthAt permissions.Source
+	// Caseless says that this setup came from OnWindows.
+	Caseless bool
 
 	// references are the folders that V1 opens without asking, and primaryTools what it takes from a delegated agent.
 	references, primaryTools permissions.Rules

@@ -16,8 +16,7 @@ type Table []*Setup
 
 // Decide is the rule that wins when an agent uses a server's tool, as ToolCall takes it.
 func (s *Setup) Decide(agent string, server permissions.Server, tool string) permissions.Rule {
-	c := ToolCall(server, tool).On(s.Host)
-	return s.Gates(agent).Decide(c.Action, c.Resource)
+	return s.Winner(s.Gates(agent), ToolCall(server, tool).On(s.Host))
 }
 
 // Runs reports whether the host starts, or connects to, a server of that name.
@@ -39,19 +38,28 @@ type Holding struct {
 	host    permissions.Host
 	gates   []permissions.Index
 	granted permissions.Index
+	// caseless stands in for gates on Windows.
+	caseless func(Call) permissions.Rule
 }
 
 // Hold prepares for many calls of Mismatches.
 func (s *Setup) Hold(agent string, granted permissions.Rules) Holding {
 	h := Holding{host: s.Host, granted: granted.Index()}
-	for _, rules := range s.Gates(agent) {
+	gates := s.Gates(agent)
+	if s.Caseless {
+		h.granted, h.caseless = granted.Folded().Index(), func(c Call) permissions.Rule { return s.Winner(gates, c) }
+		return h
+	}
+	for _, rules := range gates {
 		h.gates = append(h.gates, rules.Index())
 	}
 	return h
 }
 
 func (h Holding) decide(c Call) permissions.Rule {
-	c = c.On(h.host)
+	if c = c.On(h.host); h.caseless != nil {
+		return h.caseless(c)
+	}
 	gates := make(permissions.Gates, len(h.gates))
 	for i, index := range h.gates {
 		gates[i] = index.For(c.Action)
@@ -61,8 +69,13 @@ func (h Holding) decide(c Call) permissions.Rule {
 
 // Mismatches are among a server's tools. A server with no tools is judged by its resources.
 func (h Holding) Mismatches(server permissions.Server, tools []string) (found []Mismatch) {
+	spelt := func(name string) string { return name }
+	if h.caseless != nil {
+		spelt = permissions.Fold
+	}
+	server = permissions.Server(spelt(string(server)))
 	for _, tool := range tools {
-		c := ToolCall(server, tool)
+		c := ToolCall(server, spelt(tool))
 		if wanted, got := c.Decide(h.host, h.granted.For(c.On(h.host).Action)).Effect, h.decide(c); wanted != got.Effect {
 			found = append(found, Mismatch{tool, wanted, got})
 		}

@@ -43,6 +43,8 @@ type Change struct {
 	// Only is the one host of the two on which this holds, or 0. Folder is where a host must start for it to hold.
 	Only   permissions.Host
 	Folder string
+	// Windows says that it holds only there, where rules are matched without regard to case.
+	Windows bool
 	// Cause says what the author did, and At where.
 	Cause string
 	At    permissions.Source
@@ -73,6 +75,7 @@ func Since(ctx context.Context, q Question) ([]Change, error) {
 		return nil, err
 	}
 	e := newEdit(q.Plan.Scope, base)
+	e.windows = true
 	e.losses, e.folders = q.Losses, slices.Compact(slices.Sorted(slices.Values(append(folders, reach.FoldersOf(base.below(base.prefix))...))))
 	for _, agent := range q.Agents {
 		if agent.Managed && agent.File != "" {
@@ -100,7 +103,8 @@ type edit struct {
 	earlier, later opencode.Files
 	folders        []string
 	sources        map[string]string
-	losses         bool
+	// losses and windows say whether those are looked for too.
+	losses, windows bool
 
 	found  []Change
 	places map[identity]int
@@ -198,7 +202,9 @@ func (e *edit) compareAccess(c *reach.Comparison, only permissions.Host) {
 	if err != nil {
 		e.add(Change{Kind: Undecided, Cause: "cannot tell what is gained by " + phrase.OneLine(err.Error())})
 	}
-	e.addAll(Gain, c, gains, only)
+	if e.addAll(Gain, c, gains, only); e.windows && (c.Was.HasCapitals() || c.Now.HasCapitals()) {
+		e.compareOnWindows(reach.Compare(c.Was.OnWindows(), c.Now.OnWindows(), false), gains, only)
+	}
 	if !e.losses {
 		return
 	}
@@ -218,13 +224,26 @@ func (e *edit) compareAccess(c *reach.Comparison, only permissions.Host) {
 	}
 }
 
+// compareOnWindows adds what is gained there by other rules than the known gains have.
+func (e *edit) compareOnWindows(c *reach.Comparison, known []reach.Gain, only permissions.Host) {
+	gains, err := c.Gains()
+	if err != nil {
+		e.add(Change{Kind: Undecided, Cause: "cannot tell what is gained on Windows by " + phrase.OneLine(err.Error())})
+	}
+	e.addAll(Gain, c, slices.DeleteFunc(gains, func(g reach.Gain) bool {
+		return slices.ContainsFunc(known, func(other reach.Gain) bool {
+			return other.Agent == g.Agent && other.Rule == g.Rule && other.From == g.From
+		})
+	}), only)
+}
+
 // addAll keeps one example for each action that a cause changes for an agent.
 func (e *edit) addAll(kind Kind, c *reach.Comparison, gains []reach.Gain, only permissions.Host) {
 	seen := map[identity]bool{}
 	overrides := func(g reach.Gain) int { return map[reach.How]int{reach.ByOverride: 1}[g.How] }
 	slices.SortStableFunc(gains, func(a, b reach.Gain) int { return overrides(a) - overrides(b) })
 	for _, gain := range gains {
-		change := Change{Kind: kind, Gain: gain, Call: reach.Describe(gain.Call), Server: serverOf(c.Now, gain.Call), Only: only, Folder: c.Now.Folder}
+		change := Change{Kind: kind, Gain: gain, Call: reach.Describe(gain.Call), Server: serverOf(c.Now, gain.Call), Only: only, Folder: c.Now.Folder, Windows: c.Now.Caseless}
 		change.Cause, change.At = e.causeOf(c, gain, kind == Loss)
 		if gain.How == reach.BySwitch {
 			change.Call = "all its tools, as it is no longer switched off"

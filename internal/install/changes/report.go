@@ -8,6 +8,7 @@ import (
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/reach"
+	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/text/phrase"
 	"github.com/pantheon/pantheon/permissions"
 )
@@ -31,6 +32,7 @@ type Effect struct {
 	Only      permissions.Host
 	Folder    string
 	Overrides bool
+	Windows   bool
 }
 
 // Groups sorts changes by their causes, with those that only narrow last.
@@ -64,7 +66,7 @@ func Groups(all []Change) (groups []*Group) {
 }
 
 func effectOf(c Change) *Effect {
-	e := &Effect{Kind: c.Kind, Agents: []string{c.Agent}, Calls: []string{c.Call}, From: c.From.Effect, To: c.Rule.Effect, Only: c.Only, Folder: c.Folder, Overrides: c.How == reach.ByOverride}
+	e := &Effect{Kind: c.Kind, Agents: []string{c.Agent}, Calls: []string{c.Call}, From: c.From.Effect, To: c.Rule.Effect, Only: c.Only, Folder: c.Folder, Overrides: c.How == reach.ByOverride, Windows: c.Windows}
 	if c.How == reach.ByDelegation {
 		e.Through = c.Route.Chain[1:]
 	}
@@ -134,6 +136,9 @@ func (e *Effect) manner() string {
 	}
 	if e.Only != 0 {
 		remarks = append(remarks, "on "+e.Only.String())
+	}
+	if e.Windows {
+		remarks = append(remarks, opencode.IgnoringCase)
 	}
 	if remarks != nil {
 		text += " (" + strings.Join(remarks, ", ") + ")"

@@ -43,9 +43,35 @@ func CheckFolders(scope planning.Scope, files opencode.Files, folders []string, 
 			rewrites = func(string) bool { return true } // an install in that folder
 		}
 		verdict := p.Check(teams, rewrites)
+		if !finding.Has(verdict.Findings, finding.Error) {
+			verdict.Findings = append(p.breachesOnWindows(teams), verdict.Findings...)
+		}
 		if found = slices.Concat(found, p.Unknown(teams), verdict.Findings); top == "" {
 			mendable = verdict.Mendable
 		}
 	}
 	return found, mendable
+}
+
+// breachesOnWindows are for teams that keep the policy elsewhere.
+func (p *Policy) breachesOnWindows(teams []*reach.Team) (found []finding.Finding) {
+	capitals := slices.ContainsFunc(p.Rules, func(r Rule) bool {
+		return slices.ContainsFunc(r.Targets, func(t reach.Target) bool { return permissions.Fold(t.Action+t.Resource) != t.Action+t.Resource })
+	})
+	if !capitals && !slices.ContainsFunc(teams, (*reach.Team).HasCapitals) {
+		return nil
+	}
+	windows := make([]*reach.Team, len(teams))
+	for i, team := range teams {
+		windows[i] = team.OnWindows()
+	}
+	for _, f := range p.Check(windows, nil).Findings {
+		if f.Is(finding.PolicyBreach) {
+			f.Fix = "Spell the rules, the policy and the agents' names in the same case, and run `pantheon install`."
+		}
+		if f.Message += ", " + opencode.IgnoringCase; f.Severity == finding.Error {
+			found = append(found, f)
+		}
+	}
+	return found
 }

@@ -155,7 +155,7 @@ func (c *Comparison) direct(agent, old string) (gains []Gain, _ error) {
 			if c.Layered && by.Effect == permissions.Allow && by.Source.File != "" && from.Source.File == "" {
 				gains = append(gains, gainOf(agent, found, from, by, ByOverride))
 			}
-		case by.Effect.Looser(before[:len(before)-1].Decide(found.Action, found.Resource).Effect):
+		case by.Effect.Looser(c.Now.Winner(before[:len(before)-1], opencode.Call{Action: found.Action, Resource: found.Resource}).Effect):
 			gains = append(gains, gainOf(agent, found, from, by, ByRule))
 		default:
 			gains = append(gains, gainOf(agent, found, from, by, ByEntry))

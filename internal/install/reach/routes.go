@@ -42,14 +42,14 @@ func (t *Team) hopsOf(from caller) []hop {
 	gates := make(permissions.Gates, len(all))
 	for i, rules := range all {
 		for _, rule := range rules {
-			if permissions.Match(rule.Action, name) {
+			if t.Caseless || permissions.Match(rule.Action, name) {
 				gates[i] = append(gates[i], rule)
 			}
 		}
 	}
 	var hops []hop
 	for _, to := range t.names {
-		if rule := gates.Decide(name, to); rule.Effect != permissions.Deny && t.TakesWork(to) {
+		if rule := t.Winner(gates, opencode.Call{Action: name, Resource: to}); rule.Effect != permissions.Deny && t.TakesWork(to) {
 			hops = append(hops, hop{to, rule})
 		}
 	}

@@ -51,6 +51,13 @@ func New(setup *opencode.Setup) *Team {
 	return t
 }
 
+// OnWindows is the team where the host matches rules without regard to case.
+func (t *Team) OnWindows() *Team {
+	windows := *t
+	windows.Setup, windows.hops, windows.uses = t.Setup.OnWindows(), map[caller][]hop{}, map[string][]permissions.Case{}
+	return &windows
+}
+
 // Teams are those of the setups that start.
 func Teams(setups ...*opencode.Setup) (teams []*Team) {
 	for _, setup := range setups {
@@ -123,7 +130,7 @@ func (target Target) String() string { return Describe(opencode.Call(target)) }
 
 // Cases divides the possible calls of a set by the rules that decide them, shortest first.
 func (t *Team) Cases(within permissions.Calls, gates ...permissions.Gates) ([]permissions.Case, error) {
-	cases, err := permissions.Cases(within.And(t.Possible()), gates...)
+	cases, err := t.Setup.Cases(within.And(t.Possible()), gates...)
 	cases = slices.DeleteFunc(cases, func(c permissions.Case) bool {
 		known := action.Find(c.Action)
 		return c.Resource != permissions.Any && (known.Traits == 0 || known.Is(action.Whole))
@@ -142,7 +149,9 @@ func (t *Team) Uses(gates permissions.Gates, target Target) (uses []Use, _ error
 	// Most agents have the same rules about a target, only on other lines.
 	near, key := make(permissions.Gates, len(gates)), []byte(target.Action+"\x00"+target.Resource)
 	for i, rules := range gates {
-		near[i], key = rules.Near(within), append(key, 1)
+		if near[i], key = rules, append(key, 1); !t.Caseless {
+			near[i] = rules.Near(within)
+		}
 		for _, rule := range near[i] {
 			key = append(append(append(append(key, rule.Action...), 0), rule.Resource...), 0, rule.Effect[1])
 		}

@@ -43,12 +43,12 @@ func (b *block) finish() (drift Drift, changed bool) {
 	return Drift{Agent: b.agent(), File: b.config.Path, Line: b.before.Line(), Missing: now.Without(was), Extra: was.Without(now)}, true
 }
 
-// equivalent reports whether b is a with only such rules swapped as cannot disagree on a call.
+// equivalent reports whether b is a with only such rules swapped as cannot disagree on a call, even on Windows.
 func equivalent(a, b permissions.Rules) bool {
 	a = slices.Clone(a)
 	for _, rule := range b {
 		at := slices.IndexFunc(a, rule.Same)
-		if at < 0 || slices.ContainsFunc(a[:at], func(r permissions.Rule) bool { return r.Effect != rule.Effect && r.Overlaps(rule) }) {
+		if at < 0 || slices.ContainsFunc(a[:at], func(r permissions.Rule) bool { return r.Effect != rule.Effect && r.Folded().Overlaps(rule.Folded()) }) {
 			return false
 		}
 		if at == 0 {

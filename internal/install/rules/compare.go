@@ -26,11 +26,17 @@ func (w *Written) Compare(agents []*roster.Agent, setups []*opencode.Setup) []fi
 	for _, setup := range setups {
 		c.compare(agents, setup)
 	}
-	return slices.Concat(c.revived,
-		c.exceeds.findings(finding.AccessExceeds, "the rule %s gives %s to %s, beyond "+allowlist.Key),
-		c.short.findings(finding.AccessShort, "the rule %s keeps %s from %s, against "+allowlist.Key),
-		c.open.findings(finding.AccessOpen, "the rule %s opens %s to %s, with no "+allowlist.Key),
-	)
+	short := c.short.findings(finding.AccessShort, "the rule %s keeps %s from %s, against "+allowlist.Key)
+	found := slices.Concat(c.revived, c.beyond(""), short, c.opened(""))
+	return w.withWindows(found, agents, setups)
+}
+
+func (c *comparison) beyond(where string) []finding.Finding {
+	return c.exceeds.findings(finding.AccessExceeds, "the rule %s gives %s to %s, beyond "+allowlist.Key+where)
+}
+
+func (c *comparison) opened(where string) []finding.Finding {
+	return c.open.findings(finding.AccessOpen, "the rule %s opens %s to %s, with no "+allowlist.Key+where)
 }
 
 func (c *comparison) compare(agents []*roster.Agent, setup *opencode.Setup) {
@@ -74,6 +80,8 @@ func (c *comparison) compareAgent(setup *opencode.Setup, agent *roster.Agent, na
 		tools := append([]string{permissions.Any}, grant.Tools...)
 		if server, ours := catalog.Find(string(grant.Server)); ours {
 			tools = server.ToolNames(c.state.Choices().Toolset)
+		} else if setup.Caseless {
+			tools = append(tools, respelt(setup.RulesOf(name), grant.Server)...)
 		}
 		for _, found := range holding.Mismatches(grant.Server, tools) {
 			call := string(grant.Server)
