@@ -153,7 +153,7 @@ func (e *edit) advise(program string) {
 	}
 	if !e.Scope.Global && filepath.IsAbs(program) {
 		e.Report(finding.AbsoluteCommand.New("the entries name this machine's " + e.Scope.Env.Short(program)).
-			WithFix("Before you commit them, put pantheon on your PATH and install again."))
+			WithFix("Before you commit them, put " + e.Scope.Env.Short(filepath.Dir(program)) + " first on your PATH and install again."))
 	}
 }
 

@@ -77,6 +77,7 @@ func Examine(ctx context.Context, env paths.Env, hosts Hosts, options Options) R
 		x.checkScopes()
 		x.checkFiles()
 		x.checkMissing()
+		x.checkCopy(ctx)
 		x.checkService(ctx)
 		x.checkServers(ctx)
 		x.checkAccess()

@@ -2,6 +2,7 @@ package entries
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -88,7 +89,7 @@ func Register(state *owned.State, options Options) error {
 	}
 	if !state.Scope.Global && program != launch.Program && before != state.Main.Root().Get("mcp").JSON() {
 		state.Report(finding.AbsoluteCommand.At(state.Main.Path, 0, "names this machine's "+state.Scope.Env.Short(program)).
-			WithFix("Before you commit it, put pantheon on your PATH and install again."))
+			WithFix("Before you commit it, put " + state.Scope.Env.Short(filepath.Dir(program)) + " first on your PATH and install again."))
 	}
 	ReportLeftovers(state.Plan, r.healed)
 	if state.Lock.Choices.Transport == owned.HTTP {

@@ -2,12 +2,14 @@ package planning
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
@@ -20,15 +22,38 @@ import (
 // Program is the word with which an entry in this plan's scope starts Pantheon.
 // invoked is the running command's first argument.
 func (p *Plan) Program(invoked string) (string, error) {
-	onPath, err := exec.LookPath(launch.Program)
-	if !p.Scope.Global && err == nil && !isTemporary(onPath) {
-		return launch.Program, nil
-	}
 	program, err := asInvoked(invoked)
-	if err == nil && isTemporary(program) {
+	if err != nil {
+		return "", err
+	}
+	passing := IsPassing(program)
+	byName, isCopy := p.startsByName(passing)
+	if passing && (!byName || isCopy) {
 		program, err = p.copyBinary(program)
 	}
+	if byName {
+		program = launch.Program
+	}
 	return program, err
+}
+
+// startsByName reports whether a project's entry can say plain pantheon, which must then
+// start the binary itself once this command has ended, and whether that binary is our copy.
+func (p *Plan) startsByName(willCopy bool) (byName, isCopy bool) {
+	if p.Scope.Global {
+		return false, false
+	}
+	own, noHome := CopyOfProgram(p.Scope.Env)
+	for _, dir := range lastingPath(p.Scope.Env) {
+		found, err := exec.LookPath(filepath.Join(dir, launch.Program))
+		if isCopy = noHome == nil && paths.Same(dir, filepath.Dir(own)); err == nil || isCopy && willCopy {
+			if err == nil && isLauncher(found) {
+				return false, false
+			}
+			return true, isCopy
+		}
+	}
+	return false, false
 }
 
 // asInvoked leaves links unresolved: a package manager moves their target at each upgrade.
@@ -43,13 +68,6 @@ func asInvoked(invoked string) (string, error) {
 	return running, nil
 }
 
-// isTemporary knows the places where `go run` leaves a program: its work folder and its cache.
-func isTemporary(program string) bool {
-	folder := filepath.Base(filepath.Dir(program))
-	inCache := len(folder) == 64+len("-d") && strings.HasSuffix(folder, "-d")
-	return inCache || folder == "exe" && strings.Contains(filepath.ToSlash(program), "/go-build")
-}
-
 // binaryCopy is outside backups and the lock: every scope's entries may come to need it.
 type binaryCopy struct {
 	to   string
@@ -60,17 +78,29 @@ func (c *binaryCopy) apply() error {
 	if err := os.MkdirAll(filepath.Dir(c.to), 0o755); err != nil {
 		return err
 	}
-	return atomicfile.Write(c.to, c.data, 0o755)
+	if runtime.GOOS != "windows" {
+		return atomicfile.Write(c.to, c.data, 0o755)
+	}
+	// There a running program can be renamed, but neither replaced nor removed.
+	aside := c.to + ".old-" + rand.Text()
+	_ = os.Rename(c.to, aside) // there may be none
+	if err := atomicfile.Write(c.to, c.data, 0o755); err != nil {
+		_ = os.Rename(aside, c.to)
+		return err
+	}
+	neighbours, _ := os.ReadDir(filepath.Dir(c.to))
+	for _, file := range neighbours {
+		if strings.HasPrefix(file.Name(), filepath.Base(c.to)+".old-") {
+			_ = os.Remove(filepath.Join(filepath.Dir(c.to), file.Name())) // a later copy takes those that still run
+		}
+	}
+	return nil
 }
 
 func (p *Plan) copyBinary(from string) (string, error) {
-	home, err := p.Scope.Env.Home()
+	to, err := CopyOfProgram(p.Scope.Env)
 	if err != nil {
 		return "", err
-	}
-	to := filepath.Join(home, ".local", "bin", launch.Program)
-	if runtime.GOOS == "windows" {
-		to += ".exe"
 	}
 	data, err := os.ReadFile(from)
 	if err != nil {
@@ -82,7 +112,7 @@ func (p *Plan) copyBinary(from string) (string, error) {
 			return to, nil
 		}
 		if !version.IsPantheon(to) {
-			return "", fmt.Errorf("%s is another program, so Pantheon cannot copy itself there; run `go install .`, then `pantheon install`", to)
+			return "", fmt.Errorf("%s is another program, so Pantheon cannot copy itself there; copy %s to a folder that stays, and run it from there", to, from)
 		}
 		if info.Mode()&fs.ModeSymlink != 0 {
 			return to, nil // someone else keeps that Pantheon up to date
@@ -92,7 +122,8 @@ func (p *Plan) copyBinary(from string) (string, error) {
 		p.binary = &binaryCopy{to, data}
 		p.Did("copied", "this program to %s", p.Scope.Env.Short(to))
 	}
-	if !strings.Contains(p.Scope.Env.Get("PATH"), filepath.Dir(to)) {
+	onPath := slices.ContainsFunc(lastingPath(p.Scope.Env), func(dir string) bool { return paths.Same(dir, filepath.Dir(to)) })
+	if !onPath && len(Launchers(p.Scope.Env)) == 0 {
 		p.Report(finding.NotOnPath.New("add " + p.Scope.Env.Short(filepath.Dir(to)) + " to your PATH to run pantheon by name"))
 	}
 	return to, nil
