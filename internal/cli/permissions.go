@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/urfave/cli/v3"
 
@@ -92,5 +94,9 @@ func (a *app) shortFile(file string) string {
 
 // markdownText keeps a user's text from being read as Markdown or HTML.
 func markdownText(text string) string {
-	return strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "<", `\<`, "[", `\[`, "`", "\\`", "&", `\&`, "~", `\~`).Replace(terminal.Line(text))
+	text = strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "<", `\<`, "[", `\[`, "`", "\\`", "&", `\&`, "~", `\~`, "$", `\$`).Replace(terminal.Line(text))
+	// Inside a word an underscore is text already.
+	return edgeUnderscores().ReplaceAllStringFunc(text, func(run string) string { return strings.Repeat(`\_`, len(run)) })
 }
+
+var edgeUnderscores = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b_+`) })

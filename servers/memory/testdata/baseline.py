@@ -14,7 +14,7 @@ STOP_WORDS: set[str] = set(
     can cannot could did do does doing done down during each few for from further had has have having he her here hers him his
     how i if in into is it its itself just me more most my no nor not now of off on once only or other our ours out over own
     same she should so some such than that the their theirs them then there these they this those through to too under until
-    up very was we were what when where which while who whom why will with would you your yours""".split()
+    up very was we were what when where which while who whom why will with would you your yours""".split()  # noqa: SIM905 - a list would be a hundred lines
 )
 
 SELECT: str = """

@@ -25,7 +25,7 @@ for file in files[:: len(files) // MOST_FILES + 1]:
             column = len(lines[line - 1].encode()[: callee.end_col_offset].decode()) - 1
             try:
                 found = script.infer(line, column) if name == "cls" else script.goto(line, column, follow_imports=True)
-            except Exception:  # Jedi fails on a few expressions, which then count as not judged
+            except Exception:  # noqa: BLE001 - Jedi fails on a few expressions, which then count as not judged
                 found = []
             if not found:
                 print(file, line, name, "?", 0, "", sep="\t")
