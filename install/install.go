@@ -35,6 +35,7 @@ type Options struct {
 
 // Install plans the five servers, the agents and their rules. The workspace that it returns is saved.
 func Install(plan *Plan, options Options) (*Workspace, error) {
+	roster.ReadAhead()
 	w, err := Open(plan)
 	if err != nil {
 		return nil, err

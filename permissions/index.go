@@ -10,32 +10,41 @@ type Index struct {
 	rules Rules
 	// byStart has the rules' places by the text that their action starts with, before any wildcard.
 	byStart map[string][]int
+	// lengths are those of the keys of byStart, ascending.
+	lengths []int
 }
 
 // Index is for a list that no longer changes.
 func (rules Rules) Index() Index {
-	index := Index{rules, make(map[string][]int, len(rules))}
+	index := Index{rules: rules, byStart: make(map[string][]int, len(rules))}
 	for i, rule := range rules {
 		start := strings.TrimSuffix(slashed(rule.Action), " *")
 		if at := strings.IndexAny(start, "*?"); at >= 0 {
 			start = start[:at]
 		}
 		index.byStart[start] = append(index.byStart[start], i)
+		if at, known := slices.BinarySearch(index.lengths, len(start)); !known {
+			index.lengths = slices.Insert(index.lengths, at, len(start))
+		}
 	}
 	return index
 }
 
-// For is the rules whose action matches, in their order.
-func (x Index) For(action string) (rules Rules) {
-	var places []int
-	for end, name := 0, slashed(action); end <= len(name); end++ {
-		places = append(places, x.byStart[name[:end]]...)
-	}
-	slices.Sort(places)
-	for _, at := range places {
-		if Match(x.rules[at].Action, action) {
-			rules = append(rules, x.rules[at])
+// Decide is Rules.Decide.
+func (x Index) Decide(action, resource string) Rule {
+	last, name := -1, slashed(action)
+	for _, end := range x.lengths {
+		if end > len(name) {
+			break
+		}
+		for _, at := range slices.Backward(x.byStart[name[:end]]) {
+			if at > last && x.rules[at].Matches(action, resource) {
+				last = at
+			}
 		}
 	}
-	return rules
+	if last < 0 {
+		return Rules(nil).Decide(action, resource)
+	}
+	return x.rules[last]
 }

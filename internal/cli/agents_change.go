@@ -18,7 +18,7 @@ func (a *app) agentChanges() []*cli.Command {
 	return []*cli.Command{{
 		Name:        "grant",
 		Usage:       "give an agent a server, or some of its tools",
-		ArgsUsage:   "AGENT SERVER[:TOOL,…]",
+		ArgsUsage:   "AGENT SERVER[:TOOL,TOOL]",
 		Description: examples("pantheon agents grant hermes memory:memory_store", "pantheon agents grant build github"),
 		Flags:       flags(),
 		Action: func(ctx context.Context, cmd *cli.Command) error {
@@ -27,7 +27,7 @@ func (a *app) agentChanges() []*cli.Command {
 	}, {
 		Name:        "revoke",
 		Usage:       "take a server, or some of its tools, from an agent",
-		ArgsUsage:   "AGENT SERVER[:TOOL,…]",
+		ArgsUsage:   "AGENT SERVER[:TOOL,TOOL]",
 		Description: examples("pantheon agents revoke hermes memory:memory_store", "pantheon agents revoke talos code-mode"),
 		Flags:       flags(),
 		Action: func(ctx context.Context, cmd *cli.Command) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode"
+	"github.com/pantheon/pantheon/internal/sys/paths"
 	"github.com/pantheon/pantheon/permissions"
 	"github.com/pantheon/pantheon/servers"
 )
@@ -157,6 +158,10 @@ type installChoices struct {
 }
 
 func installWith(cmd *cli.Command, plan *install.Plan, options installChoices) (*install.Workspace, error) {
+	// Without a flag that could change a setting, the lock need not be read twice.
+	if !slices.ContainsFunc(cmd.LocalFlagNames(), func(flag string) bool { return !slices.Contains([]string{"project", "global", "dry-run"}, flag) }) {
+		return install.Install(plan, options.Options)
+	}
 	if err := owned.Remember(plan, func(settings *owned.Settings) {
 		if settingsFrom(cmd, settings); options.Pack != nil {
 			settings.PackCommit = options.commit
@@ -226,7 +231,7 @@ func (a *app) install(ctx context.Context, cmd *cli.Command) error {
 
 func (a *app) installOpenCode(ctx context.Context, cmd *cli.Command, scope install.Scope, options installChoices) error {
 	var installed *install.Workspace
-	_, again, _ := owned.SettingsOf(install.NewPlan(scope)) // the install says what is wrong with a lock
+	again := paths.Exists(scope.LockPath())
 	plan, err := a.runPlan(ctx, cmd, func() (plan *install.Plan, err error) {
 		plan = install.NewPlan(scope)
 		installed, err = installWith(cmd, plan, options)

@@ -16,11 +16,10 @@ import (
 func (a *app) fetchPack(ctx context.Context, cmd *cli.Command, scope install.Scope, options *installChoices) (_ install.Scope, done func(), err error) {
 	done, pack, pinned, env := func() {}, cmd.String("pack"), "", scope.Env
 	if options.Pack == nil {
-		lock, err := owned.ReadLock(install.NewPlan(scope))
-		if err != nil || lock.Choices == nil || owned.SettingsIn(lock).PackCommit == "" {
-			return scope, done, nil // the install says what is wrong with a lock
+		if pack, pinned = owned.Pinned(install.NewPlan(scope)); pinned == "" {
+			return scope, done, nil
 		}
-		pack, pinned, env.Dir = lock.Choices.Pack, owned.SettingsIn(lock).PackCommit, scope.Root
+		env.Dir = scope.Root
 	} else if !roster.IsRemote(env, pack) {
 		return scope, done, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v3"
 
@@ -67,7 +68,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 			&cli.BoolFlag{Name: "json", Usage: "print one JSON document and nothing else"},
 			&cli.BoolFlag{Name: "version", Usage: "print the version and commit", Local: true},
 		},
-		Commands:                        a.commands(),
+		Commands:                        only(a.commands(), args),
 		Before:                          a.prepare,
 		EnableShellCompletion:           true,
 		ConfigureShellCompletionCommand: a.configureCompletion,
@@ -80,6 +81,14 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	root.Action = a.withoutCommand
 	a.applyFollowLinks(root)
 	return a.exitCode(root, root.Run(ctx, args))
+}
+
+// only keeps the command that the line starts with, if it does, since setting up the others would slow every start.
+func only(commands []*cli.Command, args []string) []*cli.Command {
+	if at := slices.IndexFunc(commands, func(c *cli.Command) bool { return len(args) > 1 && c.HasName(args[1]) }); at >= 0 {
+		return commands[at : at+1]
+	}
+	return commands
 }
 
 func (a *app) withoutCommand(ctx context.Context, root *cli.Command) error {

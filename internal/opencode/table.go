@@ -60,11 +60,13 @@ func (h Holding) decide(c Call) permissions.Rule {
 	if c = c.On(h.host); h.caseless != nil {
 		return h.caseless(c)
 	}
-	gates := make(permissions.Gates, len(h.gates))
-	for i, index := range h.gates {
-		gates[i] = index.For(c.Action)
+	winner := h.gates[0].Decide(c.Action, c.Resource)
+	for _, index := range h.gates[1:] {
+		if rule := index.Decide(c.Action, c.Resource); winner.Effect.Looser(rule.Effect) {
+			winner = rule
+		}
 	}
-	return gates.Decide(c.Action, c.Resource)
+	return winner
 }
 
 // Mismatches are among a server's tools. A server with no tools is judged by its resources.
@@ -76,7 +78,8 @@ func (h Holding) Mismatches(server permissions.Server, tools []string) (found []
 	server = permissions.Server(spelt(string(server)))
 	for _, tool := range tools {
 		c := ToolCall(server, spelt(tool))
-		if wanted, got := c.Decide(h.host, h.granted.For(c.On(h.host).Action)).Effect, h.decide(c); wanted != got.Effect {
+		own := c.On(h.host)
+		if wanted, got := h.granted.Decide(own.Action, own.Resource).Effect, h.decide(c); wanted != got.Effect {
 			found = append(found, Mismatch{tool, wanted, got})
 		}
 	}
@@ -84,7 +87,7 @@ func (h Holding) Mismatches(server permissions.Server, tools []string) (found []
 		return found
 	}
 	// Whether reading resources asks first is the user's own affair.
-	wanted, got := h.granted.For(server.Wildcard()).Decide(server.Wildcard(), permissions.Any).Effect, h.decide(ToolCall(server, ReadResource))
+	wanted, got := h.granted.Decide(server.Wildcard(), permissions.Any).Effect, h.decide(ToolCall(server, ReadResource))
 	if (wanted == permissions.Deny) == (got.Effect == permissions.Deny) {
 		return nil
 	}

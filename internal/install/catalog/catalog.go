@@ -22,16 +22,18 @@ const Resources permissions.Server = "pantheon-resources"
 var Servers = sync.OnceValue(servers.Catalog)
 
 // Keys are the five's names in a config.
-func Keys() (names []permissions.Server) {
+func Keys() []permissions.Server { return slices.Clone(keys()) }
+
+var keys = sync.OnceValue(func() (names []permissions.Server) {
 	for _, server := range Servers() {
 		names = append(names, permissions.Server(server.Key()))
 	}
 	return names
-}
+})
 
 // Find is the one of the five that has this name in a config.
 func Find(key string) (tool.Server, bool) {
-	at := slices.IndexFunc(Servers(), func(s tool.Server) bool { return s.Key() == key })
+	at := slices.Index(keys(), permissions.Server(key))
 	if at < 0 {
 		return tool.Server{}, false
 	}

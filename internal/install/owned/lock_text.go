@@ -3,6 +3,7 @@ package owned
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +26,7 @@ func (rules *StoredRules) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &lines); err != nil {
 		return err
 	}
+	*rules = slices.Grow(*rules, len(lines))
 	for _, line := range lines {
 		rule, ok := parseRuleText(line)
 		if !ok {

@@ -1,10 +1,12 @@
 package owned
 
 import (
+	"bytes"
 	"reflect"
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/install/planning"
+	"github.com/pantheon/pantheon/internal/text/textfile"
 )
 
 // Settings are what the lock holds beside the fields that package install has released.
@@ -44,6 +46,19 @@ func Remember(plan *planning.Plan, change func(*Settings)) error {
 		return nil
 	}
 	return lock.write(plan)
+}
+
+// Pinned is the git pack that a scope's lock names, and its commit; "" for none.
+func Pinned(plan *planning.Plan) (pack, commit string) {
+	data, _ := plan.Read(plan.Scope.LockPath()) // Open says what is wrong with a lock
+	if !bytes.Contains(textfile.Decode(data), []byte(`"pack_commit"`)) {
+		return "", ""
+	}
+	lock, err := ReadLock(plan)
+	if err != nil {
+		return "", ""
+	}
+	return lock.choices().Pack, lock.settings.PackCommit
 }
 
 // SettingsOf reads a scope's settings, and reports whether an install has registered the servers there.

@@ -3,6 +3,7 @@ package roster
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
@@ -114,11 +115,28 @@ func (r *Roster) describedAgent(name, file string, origin owned.Origin, doc *fro
 	return agent
 }
 
-// sourceAgent reads an agent that we copy. It is nil for a file with no frontmatter, such as a README.
-func (r *Roster) sourceAgent(name, file string, origin owned.Origin, data []byte) *Agent {
+// source is an agent's file, parsed, and the copy that the host gets. err is why one of the two is missing.
+type source struct {
+	data, copyText []byte
+	doc            *frontmatter.Document
+	err            error
+}
+
+func parseSource(name string, data []byte) source {
 	doc, err := frontmatter.Parse(data)
 	if err != nil {
-		problem := opencode.FrontmatterProblem(file, err)
+		return source{data: data, err: err}
+	}
+	edited := *doc // an edit replaces a document's parts, and changes none
+	copyText, err := hostCopy(&edited, name)
+	return source{data, copyText, doc, err}
+}
+
+// sourceAgent reads an agent that we copy. It is nil for a file with no frontmatter, such as a README.
+func (r *Roster) sourceAgent(name, file string, origin owned.Origin, from source) *Agent {
+	data, doc := from.data, from.doc
+	if from.doc == nil {
+		problem := opencode.FrontmatterProblem(file, from.err)
 		agent := r.unreadableAgent(name, file, origin, problem)
 		agent.declares = allowlist.IsMentioned(data)
 		return agent
@@ -134,8 +152,8 @@ func (r *Roster) sourceAgent(name, file string, origin owned.Origin, data []byte
 		problems = append(problems, r.damage(name, file, origin, doc)...)
 	}
 	if len(problems) == 0 {
-		if agent.copyText, err = hostCopy(doc, agent); err != nil {
-			problems = append(problems, opencode.FrontmatterProblem(file, err))
+		if agent.copyText = slices.Clone(from.copyText); from.err != nil {
+			problems = append(problems, opencode.FrontmatterProblem(file, from.err))
 		}
 	}
 	if len(problems) > 0 {
@@ -148,9 +166,9 @@ func (r *Roster) sourceAgent(name, file string, origin owned.Origin, data []byte
 
 // hostCopy leaves out what V1 would send to the model provider, the rules, which
 // go into the config, and a name that only V1 would follow.
-func hostCopy(doc *frontmatter.Document, agent *Agent) ([]byte, error) {
+func hostCopy(doc *frontmatter.Document, name string) ([]byte, error) {
 	dropped := []string{allowlist.Key, TeamKey, TierKey, "skills", "permission", "permissions", "tools"}
-	if doc.Fields.Get("name").Text() != agent.Name {
+	if doc.Fields.Get("name").Text() != name {
 		dropped = append(dropped, "name")
 	}
 	if err := doc.Drop(dropped...); err != nil {
@@ -158,7 +176,7 @@ func hostCopy(doc *frontmatter.Document, agent *Agent) ([]byte, error) {
 	}
 	// Without a mode, V2 would not let anyone delegate to it.
 	if doc.Fields.Get("mode") == nil {
-		if err := doc.Set("mode", "mode: "+agent.Mode); err != nil {
+		if err := doc.Set("mode", "mode: all"); err != nil {
 			return nil, err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/allowlist"
@@ -53,10 +54,27 @@ func SourceFolder(state *owned.State) string {
 
 // builtinAgent is nil for a name that the pack lacks.
 func (r *Roster) builtinAgent(name string) *Agent {
-	if data := BuiltinText(name); data != nil {
-		return r.sourceAgent(name, "", owned.Builtin, data)
+	if parsed := builtinSources()[name]; parsed != nil {
+		return r.sourceAgent(name, "", owned.Builtin, parsed())
 	}
 	return nil
+}
+
+var builtinSources = sync.OnceValue(func() map[string]func() source {
+	all := map[string]func() source{}
+	for _, name := range BuiltinNames() {
+		all[name] = sync.OnceValue(func() source { return parseSource(name, BuiltinText(name)) })
+	}
+	return all
+})
+
+// ReadAhead parses the built-in agents on another core, while the caller reads the scope.
+func ReadAhead() {
+	go func() {
+		for _, name := range slices.Backward(BuiltinNames()) {
+			builtinSources()[name]()
+		}
+	}()
 }
 
 // BuiltinText is nil for a name that the pack lacks.
@@ -137,7 +155,7 @@ func (r *Roster) agentsIn(folder string, origin owned.Origin, named bool) (agent
 		data, err := r.Read(file)
 		if err != nil {
 			agents = append(agents, r.unreadableAgent(agentName(name), file, origin, opencode.FrontmatterProblem(file, err)))
-		} else if agent := r.sourceAgent(agentName(name), file, origin, data); agent != nil && data != nil {
+		} else if agent := r.sourceAgent(agentName(name), file, origin, parseSource(agentName(name), data)); agent != nil && data != nil {
 			agents = append(agents, agent)
 		}
 	}

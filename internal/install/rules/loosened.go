@@ -39,9 +39,13 @@ func (w *Written) findOverFile(found *causes, setup *opencode.Setup, agent *rost
 	if own == nil {
 		own = agent.InFile
 	}
-	ruled := about(serversOf(grantsOf(w.state, agent)))
+	// Mostly the file's rules stand as they are, with only those about servers after them.
+	ruled, rules := about(serversOf(grantsOf(w.state, agent))), setup.RulesOf(name)
+	if own = slices.DeleteFunc(own.Renamed(setup.Host.Action), ruled); endsWith(rules, own, ruled) {
+		return
+	}
 	// The grants have a comparison of their own, and an edited copy has been reported.
-	for _, lowering := range slices.DeleteFunc(slices.Clone(setup.RulesOf(name)), ruled).Loosening(slices.DeleteFunc(own.Renamed(setup.Host.Action), ruled)) {
+	for _, lowering := range slices.DeleteFunc(slices.Clone(rules), ruled).Loosening(own) {
 		rule := lowering.Wanted
 		if rule.Source.File == "" {
 			rule.Source = lowering.By.Source
@@ -50,6 +54,21 @@ func (w *Written) findOverFile(found *causes, setup *opencode.Setup, agent *rost
 			found.add(rule, agent.Name, catalog.CallText(lowering.By))
 		}
 	}
+}
+
+// endsWith reports whether the last of the rules are these, but for denies and those that are skipped.
+func endsWith(rules, last permissions.Rules, skipped func(permissions.Rule) bool) bool {
+	for _, rule := range slices.Backward(rules) {
+		switch {
+		case len(last) == 0:
+			return true
+		case rule.Same(last[len(last)-1]):
+			last = last[:len(last)-1]
+		case rule.Effect != permissions.Deny && !skipped(rule):
+			return false
+		}
+	}
+	return len(last) == 0
 }
 
 // findOverConfig passes over an ask that the file of an agent which is not ours lifts.

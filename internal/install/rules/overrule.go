@@ -34,14 +34,18 @@ func (e *edit) overrule(agent *roster.Agent, name string, form *opencode.Form) e
 }
 
 func (e *edit) judge(agent *roster.Agent, b *block) {
-	grants, earlier := grantsOf(e.State, agent), e.Lock.Agents[agent.Name]
+	earlier := e.Lock.Agents[agent.Name]
+	b.now.Former = formerRules(permissions.Rules(b.was.Former), permissions.Rules(earlier.Own).Renamed(b.form.Spell), agent.Own.Renamed(b.form.Spell))
+	if b.node().Len() == 0 {
+		return // as it mostly is once our rules are out
+	}
+	grants := grantsOf(e.State, agent)
 	isRuled, own := about(serversOf(grants)), agent.Own.Renamed(permissions.V2.Action)
 	wanted := wantedRules(b.form, agent.Own, grants)
 	known := len(b.was.Own)+len(b.was.Servers)+len(b.was.Theirs) > 0
 	lost := !known && e.wasInstalled(b)
 	// A block that lacks a rule of ours may be another branch's, with rules that its file no longer has.
 	differs := len(permissions.Rules(slices.Concat(b.was.Own, b.was.Servers)).Without(b.rulesIn(b.before))) > 0
-	b.now.Former = formerRules(permissions.Rules(b.was.Former), permissions.Rules(earlier.Own).Renamed(b.form.Spell), agent.Own.Renamed(b.form.Spell))
 	// A migration takes our rules out and writes them anew, which makes no later grant the user's.
 	cameLater := func(rule permissions.Rule) bool {
 		theirs, lifted := e.Lifted[b.agent()]
@@ -126,6 +130,11 @@ func (e *edit) wasInstalled(b *block) bool {
 // reclaimTop takes back each top-level deny of ours that the lock has forgotten. It knows one by
 // an installed block that opens the server, which no install writes under a deny of the user's.
 func (e *edit) reclaimTop(form *opencode.Form) {
+	for _, top := range e.existing("") {
+		if len(top.was.Servers) > 0 {
+			return
+		}
+	}
 	var opened permissions.Rules
 	for _, agent := range e.agents {
 		for _, name := range agent.Names(form) {
@@ -134,11 +143,6 @@ func (e *edit) reclaimTop(form *opencode.Form) {
 					opened = append(opened, rules.Without(permissions.Rules(b.was.Theirs))...)
 				}
 			}
-		}
-	}
-	for _, top := range e.existing("") {
-		if len(top.was.Servers) > 0 {
-			return
 		}
 	}
 	for _, server := range e.ClosedServers() {

@@ -137,6 +137,9 @@ func (n *Node) Members() []*Item {
 	if n.Kind() != Object {
 		return nil
 	}
+	if items := n.list(); len(items) < 2 {
+		return slices.Clone(items)
+	}
 	members := make([]*Item, 0, len(n.list()))
 	places := make(map[string]int, len(n.list()))
 	for _, it := range n.list() {
