@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -35,7 +36,7 @@ func (h Host) edit(w *install.Workspace) (*edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	record := w.Lock.Hosts[h.Name]
+	record := w.Lock.Hosts[cmp.Or(h.twin(w), h.Name)]
 	if data == nil {
 		record = install.HostRecord{Folders: record.Folders}
 	}
@@ -43,13 +44,25 @@ func (h Host) edit(w *install.Workspace) (*edit, error) {
 	return &edit{w, h, path, file, &record}, err
 }
 
+// twin is another host of the lock that reads the same file, or "". The two keep the same record.
+func (h Host) twin(w *install.Workspace) string {
+	for _, other := range All() {
+		if _, recorded := w.Lock.Hosts[other.Name]; recorded && other != h && other.project == h.project && !w.Scope.Global {
+			return other.Name
+		}
+	}
+	return ""
+}
+
 func (e *edit) save() error {
 	data := e.file.bytes()
 	if e.Lock.Hosts == nil {
 		e.Lock.Hosts = map[string]install.HostRecord{}
 	}
-	if e.Lock.Hosts[e.host.Name] = *e.record; len(e.record.Servers) == 0 {
-		delete(e.Lock.Hosts, e.host.Name)
+	for _, name := range []string{cmp.Or(e.host.twin(e.Workspace), e.host.Name), e.host.Name} {
+		if e.Lock.Hosts[name] = *e.record; len(e.record.Servers) == 0 {
+			delete(e.Lock.Hosts, name)
+		}
 	}
 	if e.Scope.Global {
 		// The host may come to keep tokens there.
@@ -90,8 +103,15 @@ func Register(plan *install.Plan, named []Host, options Options, invoked string)
 }
 
 func (e *edit) register(program string, options Options) error {
-	added, updated, first := 0, 0, len(e.record.Servers) == 0
+	settings := owned.SettingsIn(e.Lock)
+	added, updated, first := 0, 0, len(e.Lock.Hosts[e.host.Name].Servers) == 0
+	if err := e.remove(func(name string) bool { return !settings.Wants(name) }); err != nil {
+		return err
+	}
 	for i, own := range e.host.Own(e.Scope, program, options) {
+		if !settings.Wants(own.Name) {
+			continue
+		}
 		server := servers.Catalog()[i]
 		entry, exists := e.file.find(own.Name)
 		python, isPython := legacy.Recognise(own.Name, entry.command, entry.cwd)
@@ -107,6 +127,9 @@ func (e *edit) register(program string, options Options) error {
 			err = e.file.setCommand(own.Name, options.command(server, command), python.DropsCwd())
 		case e.servesPantheon(own.Name, entry):
 			old, _ := launch.Parse(entry.command)
+			if _, hasAgents := settings.HostAgents[e.host.Name]; hasAgents && options.Agent == nil && old.Flag(launch.Agent) != "" {
+				e.Report(finding.HostEntry.At(e.path, 0, "its servers offer every agent no more than the tools of "+old.Flag(launch.Agent)).WithFix("Install again with --agent ''."))
+			}
 			if command := options.command(server, launch.New(program, server.Name, old.Arguments...)); !slices.Equal(command, entry.command) {
 				updated++
 				err = e.file.setCommand(own.Name, command, false)
@@ -217,14 +240,29 @@ func (h Host) unregister(w *install.Workspace) error {
 		w.Report(finding.NotInstalled.New("Pantheon has written nothing for " + h.Title + " here").WithFix("--project and --global choose where to look."))
 		return nil
 	}
+	if h.twin(w) != "" {
+		delete(w.Lock.Hosts, h.Name)
+		return nil
+	}
 	e, err := h.edit(w)
 	if err != nil {
 		return err
 	}
+	if err := e.remove(func(string) bool { return true }); err != nil {
+		return err
+	}
+	for dir, n := filepath.Dir(e.path), 0; n < e.record.Folders && dir != w.Scope.Root && dir != filepath.Dir(dir); dir, n = filepath.Dir(dir), n+1 {
+		w.RemoveIfEmpty(dir)
+	}
+	return e.save()
+}
+
+// remove takes out those of our entries that are unwanted.
+func (e *edit) remove(unwanted func(name string) bool) error {
 	removed := 0
 	for _, name := range slices.Backward(e.record.Servers) {
 		switch entry, exists := e.file.find(name); {
-		case !exists:
+		case !exists || !unwanted(name):
 		case !e.servesPantheon(name, entry):
 			e.Report(finding.EntryKept.At(e.path, entry.line, name+" runs a command of yours, so it is kept"))
 		default:
@@ -235,9 +273,6 @@ func (h Host) unregister(w *install.Workspace) error {
 		}
 	}
 	e.count("removed", removed)
-	for dir, n := filepath.Dir(e.path), 0; n < e.record.Folders && dir != w.Scope.Root && dir != filepath.Dir(dir); dir, n = filepath.Dir(dir), n+1 {
-		w.RemoveIfEmpty(dir)
-	}
-	e.record.Servers = nil
-	return e.save()
+	e.record.Servers = slices.DeleteFunc(slices.Clone(e.record.Servers), unwanted)
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/install"
+	"github.com/pantheon/pantheon/internal/install/hostagents"
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/install/team"
 )
@@ -79,12 +80,12 @@ func (a *app) changeTeam(ctx context.Context, cmd *cli.Command, change func(*own
 		return err
 	}
 	return a.change(ctx, cmd, scope, func(plan *install.Plan) (said outcome, _ error) {
-		said = outcome{scopeTitle(scope) + " team", restart("OpenCode")}
+		said = outcome{scopeTitle(scope) + " team", restart(teamHosts(plan))}
 		state, err := owned.Open(plan)
 		if err != nil {
 			return said, err
 		}
-		if err := change(state); err != nil {
+		if err := hostagents.AsIfInstalled(state, change); err != nil {
 			return said, err
 		}
 		if err := state.Save(); err != nil {

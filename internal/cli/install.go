@@ -10,7 +10,6 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/pantheon/pantheon/install"
-	"github.com/pantheon/pantheon/install/hosts"
 	"github.com/pantheon/pantheon/internal/install/owned"
 	"github.com/pantheon/pantheon/internal/mcp/tool"
 	"github.com/pantheon/pantheon/internal/opencode"
@@ -30,6 +29,7 @@ func (a *app) installCommand() *cli.Command {
 			"pantheon install --pack ./team --builtin",
 			"pantheon install --global --transport http",
 			"pantheon install --host codex --agent hermes",
+			"pantheon install --host claude-code --with-agents",
 		),
 		Flags: slices.Concat(scopeFlags(), changeFlags(), []cli.Flag{
 			&cli.BoolFlag{Name: "force", Usage: "replace someone else's entry under one of our names; with --builtin, your files of built-in agents too"},
@@ -44,6 +44,7 @@ func (a *app) installCommand() *cli.Command {
 			&cli.BoolFlag{Name: "strict", HideDefault: true, Usage: "close every server that an agent's mcp_tools does not name (=false lifts that)"},
 			&cli.StringFlag{Name: "servers", Usage: "register only these of the five: a `LIST` such as memory,resources, or all"},
 			hostFlag(),
+			withAgentsFlag(),
 			servedAgentFlag(),
 			// Scripts written for the earlier installer pass these. Nothing prompts, so they change nothing.
 			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Hidden: true},
@@ -157,16 +158,20 @@ type installChoices struct {
 	commit string
 }
 
+func (c installChoices) remember(cmd *cli.Command, plan *install.Plan) error {
+	return owned.Remember(plan, func(settings *owned.Settings) {
+		if settingsFrom(cmd, settings); c.Pack != nil {
+			settings.PackCommit = c.commit
+		}
+	})
+}
+
 func installWith(cmd *cli.Command, plan *install.Plan, options installChoices) (*install.Workspace, error) {
 	// Without a flag that could change a setting, the lock need not be read twice.
 	if !slices.ContainsFunc(cmd.LocalFlagNames(), func(flag string) bool { return !slices.Contains([]string{"project", "global", "dry-run"}, flag) }) {
 		return install.Install(plan, options.Options)
 	}
-	if err := owned.Remember(plan, func(settings *owned.Settings) {
-		if settingsFrom(cmd, settings); options.Pack != nil {
-			settings.PackCommit = options.commit
-		}
-	}); err != nil {
+	if err := options.remember(cmd, plan); err != nil {
 		return nil, err
 	}
 	return install.Install(plan, options.Options)
@@ -183,13 +188,8 @@ func (a *app) install(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	if len(others) == 0 && cmd.IsSet("agent") {
-		return wrongUsage(cmd, "--agent is for a --host without rules for each agent; OpenCode has those")
-	}
-	for _, flag := range []string{"pack", "builtin", "no-mcp", "opencode-version", "transport", "strict"} {
-		if cmd.IsSet(flag) && !openCode {
-			return wrongUsage(cmd, "--%s is for OpenCode; add --host opencode", flag)
-		}
+	if err := checkHostFlags(cmd, others, openCode); err != nil {
+		return err
 	}
 	var options installChoices
 	if options.Options, err = installOptions(cmd); err != nil {
@@ -199,7 +199,7 @@ func (a *app) install(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	if openCode {
+	if openCode || cmd.Bool(withAgents) {
 		var done func()
 		if scope, done, err = a.fetchPack(ctx, cmd, scope, &options); err != nil {
 			return err
@@ -209,24 +209,7 @@ func (a *app) install(ctx context.Context, cmd *cli.Command) error {
 	if len(others) == 0 {
 		return a.installOpenCode(ctx, cmd, scope, options)
 	}
-	serving, err := a.serveOptions(cmd, scope)
-	if err != nil {
-		return err
-	}
-	return a.change(ctx, cmd, scope, func(plan *install.Plan) (outcome, error) {
-		titles, files := a.describeHosts(scope, others)
-		if openCode {
-			titles, files = titles+", OpenCode", files+" and OpenCode's config"
-			if _, err := installWith(cmd, plan, options); err != nil {
-				return outcome{}, err
-			}
-		}
-		// Also after OpenCode's install, which uses up a choice that holds for one run.
-		if err := owned.Remember(plan, func(settings *owned.Settings) { settingsFrom(cmd, settings) }); err != nil {
-			return outcome{}, err
-		}
-		return outcome{scopeTitle(scope) + " install: " + files, restart(titles)}, hosts.Register(plan, others, serving, os.Args[0])
-	})
+	return a.installHosts(ctx, cmd, scope, others, openCode, options)
 }
 
 func (a *app) installOpenCode(ctx context.Context, cmd *cli.Command, scope install.Scope, options installChoices) error {
@@ -234,8 +217,10 @@ func (a *app) installOpenCode(ctx context.Context, cmd *cli.Command, scope insta
 	again := paths.Exists(scope.LockPath())
 	plan, err := a.runPlan(ctx, cmd, func() (plan *install.Plan, err error) {
 		plan = install.NewPlan(scope)
-		installed, err = installWith(cmd, plan, options)
-		return plan, err
+		if installed, err = installWith(cmd, plan, options); err != nil {
+			return plan, err
+		}
+		return plan, followServers(cmd, plan)
 	})
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/pantheon/pantheon/install/access"
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/changes"
+	"github.com/pantheon/pantheon/internal/install/hostagents"
 	"github.com/pantheon/pantheon/internal/install/policy"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/sys/paths"
@@ -55,15 +56,20 @@ func (a *app) checkPermissions(ctx context.Context, cmd *cli.Command) error {
 	default:
 		a.printFindings(findings)
 	}
+	others := hostagents.Titles(install.NewPlan(scope))
 	switch unwaived := slices.DeleteFunc(slices.Clone(findings), isWidening); {
 	case finding.Has(unwaived, finding.Error):
 		a.out.Printf("Correct the errors above and check again.\n")
 	case finding.Has(findings, finding.Error):
 		a.out.Printf("Access is wider than at %s. If that is meant, give --allow-widening.\n", terminal.Line(cmd.String("base")))
+	case agents == 0 && others != nil:
 	case agents == 0:
 		a.out.Printf("No %s agent declares mcp_tools, so there are no rules to check.\n", scope.Name())
 	default:
 		a.out.Printf("The %s rules match %s.\n", scope.Name(), phrase.Count(agents, "agent"))
+	}
+	if others != nil && !finding.Has(findings, finding.Error) {
+		a.out.Printf("The agents of %s have no more than their tools.\n", phrase.List(others))
 	}
 	if p, err := policy.Load(opencode.Disk{}, scope.Root); err == nil && len(p.Rules) > 0 && !finding.Has(findings, finding.Error) {
 		a.out.Printf("No rule allows a call that the policy forbids.\n")
@@ -104,7 +110,7 @@ func checkScope(ctx context.Context, scope install.Scope, base string, allowWide
 		}
 		findings = append(findings, widened)
 	}
-	return len(w.Lock.Agents), findings, err
+	return len(w.Lock.Agents), hostagents.Check(scope, findings, false), err
 }
 
 // printAnnotations writes GitHub's workflow commands, whose paths start at the repository's root.

@@ -51,6 +51,7 @@ func (a *app) scope(cmd *cli.Command) (install.Scope, error) {
 // runPlan applies what build plans or, with --dry-run, only builds it.
 // It prints the plan of an install.Refusal, and no other.
 func (a *app) runPlan(ctx context.Context, cmd *cli.Command, build func() (*install.Plan, error)) (plan *install.Plan, err error) {
+	build = withHostAgents(cmd, build)
 	if cmd.Bool("dry-run") {
 		plan, err = planning.Preview(build)
 	} else {

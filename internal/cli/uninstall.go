@@ -8,6 +8,7 @@ import (
 
 	"github.com/pantheon/pantheon/install"
 	"github.com/pantheon/pantheon/install/hosts"
+	"github.com/pantheon/pantheon/internal/install/hostagents"
 )
 
 func (a *app) uninstallCommand() *cli.Command {
@@ -15,7 +16,7 @@ func (a *app) uninstallCommand() *cli.Command {
 		Name:        "uninstall",
 		Usage:       "remove what Pantheon wrote, and bring back what it displaced",
 		Description: examples("pantheon uninstall", "pantheon uninstall --global --dry-run"),
-		Flags:       slices.Concat(scopeFlags(), changeFlags(), []cli.Flag{&cli.StringSliceFlag{Name: "host", Usage: "remove only the entries of `HOST`, as named to install (repeatable)"}}),
+		Flags:       slices.Concat(scopeFlags(), changeFlags(), []cli.Flag{&cli.StringSliceFlag{Name: "host", Usage: "remove only the entries and agents of `HOST`, as named to install (repeatable)"}}),
 		Action:      a.uninstall,
 	}
 }
@@ -34,9 +35,12 @@ func (a *app) uninstall(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	return a.change(ctx, cmd, scope, func(plan *install.Plan) (outcome, error) {
-		title := scopeTitle(scope) + " uninstall: "
+		title, all := scopeTitle(scope)+" uninstall: ", teamHosts(plan)
+		if err := hostagents.Remove(plan, named...); err != nil {
+			return outcome{}, err
+		}
 		if openCode {
-			return outcome{title + a.env.Short(scope.LockPath()), restart("OpenCode")}, hosts.Uninstall(plan)
+			return outcome{title + a.env.Short(scope.LockPath()), restart(all)}, hosts.Uninstall(plan)
 		}
 		titles, _ := a.describeHosts(scope, named)
 		return outcome{title + titles, restart(titles)}, hosts.Unregister(plan, named)

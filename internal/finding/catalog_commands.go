@@ -46,6 +46,11 @@ var (
 	ServiceVariable    = Kind{Code: "service-variable", Severity: Note}
 	HostTrust          = Kind{Code: "host-trust", Severity: Note, Manual: "Another MCP host needs your consent or a project, or its config is unread or broken."}
 	HostProject        = Kind{Code: "host-project", Severity: Note, Fix: "To tie one to a project, set PANTHEON_PROJECT in its env."}
+	HostNoAgents       = Kind{Code: "host-no-agents", Severity: Error, Manual: "That host cannot keep an agent to its tools, so `--with-agents` is refused."}
+	HostTightened      = Kind{Code: "host-tightened", Severity: Note, Manual: "Another host cannot express something, so an agent, skill or command [has less there](other-hosts.md#limits)."}
+	HostUnheld         = Kind{Code: "host-unheld", Severity: Warning, Manual: "Another host [does not keep a limit](other-hosts.md#limits) that OpenCode keeps."}
+	HostAgentBehind    = Kind{Code: "host-agent-behind", Severity: Error, Manual: "Another host's files no longer match the team. Install for that host again."}
+	HostAgentDrift     = Kind{Code: "host-agent-drift", Severity: Warning, Manual: "A file that you wrote or edited may give another host's agent more than its source does. Remove it and install again."}
 	EntryUnread        = Kind{Code: "entry-unread", Severity: Note, Fix: "You can delete them."}
 	ConfigInvalid      = Kind{Code: "config-invalid", Severity: Error}
 )

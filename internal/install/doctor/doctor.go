@@ -15,6 +15,7 @@ import (
 	otherhosts "github.com/pantheon/pantheon/install/hosts"
 	"github.com/pantheon/pantheon/install/plugins"
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/hostagents"
 	"github.com/pantheon/pantheon/internal/install/reach"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/internal/opencode/hostrun"
@@ -174,7 +175,7 @@ func (x *checkup) checkScopes() {
 			continue
 		}
 		x.workspaces = append(x.workspaces, w)
-		for _, f := range findings {
+		for _, f := range hostagents.Check(scope, findings, true) {
 			x.addFromScope(w, f)
 		}
 		x.checkInstalledFiles(w)

@@ -40,6 +40,8 @@ func (x *checkup) addFromScope(w *install.Workspace, f finding.Finding) {
 	case f.Is(finding.RulesMisplaced) && finding.V2KeyOnV1.In(x.Findings):
 	case f.Is(finding.AgentOutdated) && f.Fix == finding.AgentOutdated.Fix:
 		x.add(f.WithFix(x.offerFix(w.Main().Path, f.Fix)))
+	case f.Is(finding.HostAgentBehind) && w.Lock.Choices != nil:
+		x.add(f.WithFix(x.offerFix(w.Main().Path, f.Fix)))
 	case f.Is(finding.RulesDrift) || f.Is(finding.RulesMisplaced):
 		f.Fix = x.offerFix(f.File, f.Fix)
 		x.add(f)

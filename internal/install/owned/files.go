@@ -40,6 +40,12 @@ func (s *State) IsUntouched(path string) bool {
 	return ours && err == nil && (textDigest(data) == record.Digest || record.Words != "" && WordDigest(path, data) == record.Words)
 }
 
+// IsAsWritten is IsUntouched where a formatter's changes count too.
+func (s *State) IsAsWritten(path string) bool {
+	data, _ := s.Read(path)
+	return data != nil && textDigest(data) == s.Lock.Files[s.Rel(path)].Digest
+}
+
 // IsBehind reports whether one of our files was written from other words than these, and does not have them now.
 func (s *State) IsBehind(path string, data []byte) bool {
 	record, ours := s.Lock.Files[s.Rel(path)]
@@ -119,7 +125,7 @@ func keptFile(path, message, fix string) finding.Finding {
 
 // RemoveFile takes back a file of the lock, unless the user has edited it.
 func (s *State) RemoveFile(rel string) error {
-	path, record := planning.Abs(s.Scope, rel), s.Lock.Files[rel]
+	path, record := planning.Abs(s.origin(), rel), s.Lock.Files[rel]
 	untouched := s.IsUntouched(path)
 	delete(s.Lock.Files, rel)
 	data, err := s.Read(path)

@@ -2,6 +2,7 @@ package owned
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -111,14 +112,11 @@ func orMap[V any](m, fallback map[string]V) map[string]V {
 }
 
 func (l *Lock) choices() Choices {
-	if l.Choices == nil {
-		return Choices{}
-	}
-	return *l.Choices
+	return *cmp.Or(l.Choices, l.settings.Team, &Choices{})
 }
 
 func (l *Lock) isEmpty() bool {
-	return l.Choices == nil && len(l.Agents)+len(l.Servers)+len(l.Files)+len(l.Configs)+len(l.Plugins)+len(l.Hosts) == 0
+	return l.Choices == nil && len(l.Agents)+len(l.Servers)+len(l.Files)+len(l.Configs)+len(l.Plugins)+len(l.Hosts)+len(l.settings.HostAgents) == 0
 }
 
 // Forget empties the lock, but for the folders that are still to be removed.

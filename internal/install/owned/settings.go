@@ -31,6 +31,10 @@ type Settings struct {
 	Chosen map[string]map[string]Choice `json:"chosen,omitempty"`
 	// Named are, for each agent, the servers that `agents grant` brought into its list.
 	Named map[string][]string `json:"granted,omitempty"`
+	// HostAgents are the files of each other host that has the team.
+	HostAgents map[string]HostFiles `json:"host_agents,omitempty"`
+	// Team stands for the choices while only other hosts have the team.
+	Team *Choices `json:"team,omitempty"`
 	// PluginWords know each plugin that lies in the project again after a formatter or a checkout.
 	PluginWords map[string]string `json:"plugin_words,omitempty"`
 }
@@ -82,6 +86,7 @@ func (s *Settings) SandboxChoice() *bool {
 
 // SettingsIn are a lock's.
 func SettingsIn(lock *Lock) *Settings { return &lock.settings }
+
 
 // Wants reports whether one of the five servers is to have an entry.
 func (s *Settings) Wants(server string) bool { return s.Only == nil || slices.Contains(s.Only, server) }

@@ -26,6 +26,7 @@ type State struct {
 	Lifted map[string]permissions.Rules
 
 	configs map[string]*Config
+	filesIn string // the folder from which Lock.Files are named, if not the scope's root
 }
 
 // Open reads a scope's lock and OpenCode configs. It refuses one that cannot be parsed.
@@ -121,7 +122,12 @@ func (s *State) Form() *opencode.Form {
 }
 
 // Rel spells a path as the lock does.
-func (s *State) Rel(path string) string { return planning.Rel(s.Scope, path) }
+func (s *State) Rel(path string) string { return planning.Rel(s.origin(), path) }
+
+func (s *State) origin() planning.Scope { return planning.Scope{Root: cmp.Or(s.filesIn, s.Scope.Root)} }
+
+// HasTeamElsewhere reports whether other hosts have the scope's team, and OpenCode does not.
+func (s *State) HasTeamElsewhere() bool { return s.Lock.Choices == nil && s.Settings.Team != nil }
 
 // CopyPath is where an agent is installed.
 func (s *State) CopyPath(agent string) string {

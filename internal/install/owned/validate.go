@@ -41,6 +41,11 @@ func (l *Lock) validate(scope planning.Scope) error {
 			return refuse("folder", folder)
 		}
 	}
+	for _, host := range slices.Sorted(maps.Keys(l.settings.HostAgents)) {
+		if name := l.settings.HostAgents[host].stranger(); name != "" {
+			return refuse("path", name)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(l.Agents)) {
 		if !isBelow(name) {
 			return refuse("agent", name)

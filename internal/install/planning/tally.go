@@ -9,6 +9,9 @@ import (
 // Count notes one of several like changes, so that fourteen agents take one line.
 func Count(p *Plan, verb, noun string) { p.counts[Step{verb, noun}]++ }
 
+// ForgetCounts is for changes that the plan has taken back.
+func ForgetCounts(p *Plan) { clear(p.counts) }
+
 // ReportCounts makes steps of what has been counted so far.
 func ReportCounts(p *Plan) {
 	for _, verb := range []string{"added", "updated", "replaced", "removed", "restored"} {

@@ -105,11 +105,19 @@ func (r *Roster) WritePackFiles() error {
 	return r.SyncFiles(packOwner, append(kept, plugin))
 }
 
-func (r *Roster) installedPackFiles() (files []owned.File) {
-	for rel, record := range r.Lock.Files {
-		if record.Owner == packOwner {
-			files = append(files, owned.File{Path: planning.Abs(r.Scope, rel)})
+// PackFiles are those that the packs have installed, in order of path.
+func PackFiles(state *owned.State) (files []string) {
+	for _, rel := range slices.Sorted(maps.Keys(state.Lock.Files)) {
+		if state.Lock.Files[rel].Owner == packOwner {
+			files = append(files, planning.Abs(state.Scope, rel))
 		}
+	}
+	return files
+}
+
+func (r *Roster) installedPackFiles() (files []owned.File) {
+	for _, path := range PackFiles(r.State) {
+		files = append(files, owned.File{Path: path})
 	}
 	return files
 }

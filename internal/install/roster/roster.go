@@ -48,7 +48,7 @@ func Load(state *owned.State, options Options) (*Roster, error) {
 		return nil, err
 	}
 	sources = append(remote, sources...)
-	if options.ChooseBuiltin {
+	if options.ChooseBuiltin && r.Settings.Team == nil {
 		r.Lock.Choices.Builtin = !slices.ContainsFunc(slices.Concat(sources, inHost), func(a *Agent) bool { return a.declares })
 	}
 	r.choose(slices.Concat(r.builtinAgents(), sources), inHost, options.Replace)
@@ -86,6 +86,9 @@ func Recorded(state *owned.State) (_ *Roster, err error) {
 	inHost, err := r.hostAgents()
 	if err != nil {
 		return nil, err
+	}
+	if r.HasTeamElsewhere() {
+		sources = slices.DeleteFunc(sources, func(a *Agent) bool { return r.Lock.Agents[a.Name].Origin == "" })
 	}
 	r.choose(slices.Concat(r.recordedAgents(owned.Builtin), r.recordedAgents(owned.Remote), sources), inHost, false)
 	r.findShadowed(true)
