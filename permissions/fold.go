@@ -7,7 +7,14 @@ import (
 
 // Fold spells alike all texts that a host on Windows takes for the same, since it matches rules without regard to case.
 // Folded rules decide a folded call as that host decides the call.
-func Fold(text string) string { return strings.Map(foldLetter, text) }
+func Fold(text string) string {
+	for i := range len(text) {
+		if c := text[i]; c > unicode.MaxASCII || 'A' <= c && c <= 'Z' {
+			return strings.Map(foldLetter, text)
+		}
+	}
+	return text
+}
 
 // foldLetter follows JavaScript's /i, which compares upper cases of single UTF-16 units, and joins nothing else to ASCII.
 func foldLetter(letter rune) rune {

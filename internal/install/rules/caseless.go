@@ -1,9 +1,11 @@
 package rules
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/pantheon/pantheon/internal/finding"
+	"github.com/pantheon/pantheon/internal/install/catalog"
 	"github.com/pantheon/pantheon/internal/install/roster"
 	"github.com/pantheon/pantheon/internal/opencode"
 	"github.com/pantheon/pantheon/permissions"
@@ -17,7 +19,9 @@ func (w *Written) withWindows(found []finding.Finding, agents []*roster.Agent, s
 		if !setup.HasCapitals() {
 			continue
 		}
-		c.compare(agents, setup.OnWindows())
+		if caseBearsOnServers(agents, setup) {
+			c.compare(agents, setup.OnWindows())
+		}
 		for _, name := range setup.AgentNames() {
 			for _, lifted := range liftedByCase(setup.RulesOf(name)) {
 				lifted.By.Action = permissions.Key(lifted.By.Action)
@@ -34,6 +38,26 @@ func (w *Written) withWindows(found []finding.Finding, agents []*roster.Agent, s
 		}
 	}
 	return found
+}
+
+// caseBearsOnServers is false where the only capitals are in patterns for files and commands, as they mostly are.
+func caseBearsOnServers(agents []*roster.Agent, setup *opencode.Setup) bool {
+	capital := func(text string) bool { return permissions.Fold(text) != text }
+	resources := opencode.ToolCall(catalog.Resources, opencode.ReadResource).On(setup.Host)
+	bears := func(rule permissions.Rule) bool {
+		return capital(rule.Action) || capital(rule.Resource) && rule.Folded().Matches(resources.Action, resources.Resource)
+	}
+	for _, agent := range setup.Agents {
+		if slices.ContainsFunc(agent.Rules, bears) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(setup.Policies, bears) || slices.ContainsFunc(slices.Collect(maps.Keys(setup.Servers)), capital) ||
+		slices.ContainsFunc(agents, func(a *roster.Agent) bool {
+			return slices.ContainsFunc(a.Allowlist, func(g permissions.Grant) bool {
+				return capital(string(g.Server)) || slices.ContainsFunc(g.Tools, capital)
+			})
+		})
 }
 
 // liftedByCase pairs each rule with an earlier, stricter one in a file that it overrides only where case is ignored.
