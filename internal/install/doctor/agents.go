@@ -28,8 +28,14 @@ func (x *checkup) checkAgents() {
 	columns := slices.DeleteFunc(access.Servers([]*opencode.Setup{setup}), func(s access.Server) bool { return !s.Runs })
 	x.checkServerCount(setup, columns)
 	x.checkScripts(setup, managed)
+	var lacking groups[string]
 	for _, agent := range managed {
-		x.checkPrompt(agent)
+		if named, at := x.namedInPrompt(agent); named != nil && !x.reportedIn(agent.File) {
+			lacking.add(phrase.List(named), agent.Name, at)
+		}
+	}
+	for _, tools := range lacking.causes {
+		x.report(finding.PromptTool, lacking.first[tools], "the prompt of %s names %s, which its mcp_tools lacks", phrase.List(lacking.names[tools]), tools)
 	}
 	x.checkDelegation(managed)
 	x.add(rules.OthersOpen(managed, setups)...)
@@ -61,6 +67,7 @@ func (x *checkup) checkServerCount(setup *opencode.Setup, columns []access.Serve
 func (x *checkup) checkScripts(setup *opencode.Setup, managed []*install.Agent) {
 	const codeMode, execute = permissions.Server("pantheon-code-mode"), "execute_code_script"
 	var builtin []string
+	var own groups[bool]
 	for _, name := range setup.AgentNames() {
 		rules := setup.RulesOf(name)
 		grant := rules.Decide(codeMode.Action(execute), permissions.Any)
@@ -77,15 +84,19 @@ func (x *checkup) checkScripts(setup *opencode.Setup, managed []*install.Agent) 
 		case at >= 0 && managed[at].Allowlist.Allows(codeMode, execute):
 			grant.Source = placeOfWord(managed[at].File, string(codeMode))
 		}
-		x.report(finding.ScriptWithoutEdit.WithSeverity(finding.Warning).WithFix("Take "+execute+" from it, or approve only scripts that write nothing."), grant.Source,
-			"%s may not edit, but may run scripts, which can", name)
+		own.add(true, name, grant.Source)
+	}
+	if names := own.names[true]; names != nil {
+		x.report(finding.ScriptWithoutEdit.WithSeverity(finding.Warning).WithFix("Revoke "+execute+", or approve only scripts that write nothing."), own.first[true],
+			"%s may not edit, but may run scripts, which can", phrase.List(names))
 	}
 	if builtin != nil {
 		x.report(finding.ScriptWithoutEdit, place{}, "%s may not edit, but may run the scripts that you approve", phrase.List(builtin))
 	}
 }
 
-func (x *checkup) checkPrompt(agent *install.Agent) {
+// namedInPrompt are the tools that an agent is told of and does not have, and where the first is.
+func (x *checkup) namedInPrompt(agent *install.Agent) (named []string, _ place) {
 	at, prompt := place{File: agent.File, Line: agent.PromptLine}, agent.Prompt
 	// The host reads the copy, which only a built-in agent has alone, and which may be edited.
 	for _, layer := range x.layers {
@@ -101,7 +112,6 @@ func (x *checkup) checkPrompt(agent *install.Agent) {
 			}
 		}
 	}
-	var named []string
 	for i, line := range strings.Split(prompt, "\n") {
 		for _, word := range words(line) {
 			if lacked[word] != "" && named == nil {
@@ -112,7 +122,5 @@ func (x *checkup) checkPrompt(agent *install.Agent) {
 			}
 		}
 	}
-	if named != nil && !x.reportedIn(agent.File) {
-		x.report(finding.PromptTool, at, "the prompt of %s names %s, which its mcp_tools lacks", agent.Name, phrase.List(named))
-	}
+	return named, at
 }

@@ -71,7 +71,7 @@ func TestWhatSilentlyDoesNothingIsFoundOnce(t *testing.T) {
 
 func TestWhatIsMeantIsNoFault(t *testing.T) {
 	for _, config := range []string{
-		`"agent": {"a": {"reasoningEffort": "high", "top_k": 4, "textVerbosity": "low"}}, "//": "a remark"`,
+		`"agent": {"a": {"reasoningEffort": "high", "top_k": 4, "visible": false, "textVerbosity": "low"}}, "//": "a remark"`,
 		`"provider": {"p": {"options": {"region": "eu", "baseURL": "https://${ACCOUNT}.example.invalid"}}}`,
 		`"mcp": {"s": {"type": "local", "command": ["sh", "-c", "run ${HOME}"], "enabled": false}}`,
 		`"permission": {"edit": "deny", "write": "deny", "list": "deny"}, "tools": {"patch": false}`,

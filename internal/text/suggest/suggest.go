@@ -35,10 +35,10 @@ func Slip(name string, candidates []string) string {
 	}
 	best, bestDistance := "", 3
 	for _, candidate := range candidates {
-		if len(name) > 2*len(candidate) {
+		if name == "" || len(name) > 2*len(candidate) {
 			continue
 		}
-		if d := Distance(bare(name), bare(candidate)); d < bestDistance && d <= (len(candidate)-1)/3 {
+		if d := Distance(bare(name), bare(candidate)); d < bestDistance && d <= (len(candidate)-1)/3 && (d < 2 || strings.EqualFold(name[:1], candidate[:1])) {
 			best, bestDistance = candidate, d
 		}
 	}
