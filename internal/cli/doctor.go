@@ -117,7 +117,7 @@ func (a *app) doctorReport(report doctor.Report, fixes []planReport) doctorRepor
 }
 
 func (a *app) printDone(verb, text string) {
-	a.out.Printf("  %-8s %s\n", terminal.Painted{Colour: terminal.Green, Text: verb}, terminal.Line(text))
+	a.printLabelled(terminal.Painted{Colour: terminal.Green, Text: verb}, text)
 }
 
 func (a *app) printFixes(fixes []planReport) {

@@ -46,9 +46,9 @@ func (a *app) exitCode(root *cli.Command, err error) int {
 		errors.As(err, &cause)
 	}
 	cause = a.shortened([]finding.Finding{cause})[0]
-	a.errOut.Printf("pantheon: %s\n", cause.Error())
+	a.errOut.Printf("%s\n", a.errOut.Wrapped(0, "pantheon: "+cause.Error()))
 	if cause.Fix != "" {
-		a.errOut.Printf("%s\n", cause.Fix)
+		a.errOut.Printf("%s\n", a.errOut.Wrapped(0, cause.Fix))
 	}
 	if root.Bool("json") {
 		_ = a.printJSON(failure{Status: "error", Findings: []finding.Finding{cause}}) // stderr has it too

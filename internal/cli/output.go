@@ -35,11 +35,16 @@ func (a *app) printFindings(findings []finding.Finding) {
 		finding.Note: terminal.Faint, finding.Warning: terminal.Yellow, finding.Error: terminal.Red,
 	}
 	for _, f := range a.shortened(findings) {
-		a.out.Printf("  %-8s %s\n", terminal.Painted{Colour: colours[f.Severity], Text: string(f.Severity)}, terminal.Line(f.Error()))
+		a.printLabelled(terminal.Painted{Colour: colours[f.Severity], Text: string(f.Severity)}, f.Error())
 		if f.Fix != "" {
-			a.out.Printf("           %s\n", terminal.Line(f.Fix))
+			a.printLabelled(terminal.Painted{}, f.Fix)
 		}
 	}
+}
+
+// printLabelled prints one line of a report: a word in the margin, and its text.
+func (a *app) printLabelled(label terminal.Painted, text string) {
+	a.out.Printf("  %-8s %s\n", label, a.out.Wrapped(len("  warning  "), terminal.Line(text)))
 }
 
 func (a *app) printTitle(title string) {

@@ -129,6 +129,6 @@ func (a *app) printExplanation(call, hosts string, e explain.Answer) {
 		a.out.Printf("Near miss: %s\n", terminal.Line(e.NearMiss))
 	}
 	if advice := strings.TrimSpace(e.Remark + " " + e.Edit); advice != "" {
-		a.out.Printf("%s\n", terminal.Line(advice))
+		a.out.Printf("%s\n", a.out.Wrapped(0, terminal.Line(advice)))
 	}
 }

@@ -19,8 +19,6 @@ import (
 	"github.com/pantheon/pantheon/permissions"
 )
 
-const tableWidth = 80
-
 type accessReport struct {
 	Agents map[string]access.Row `json:"agents"`
 	// Resources are no tools, so they have no cell under Agents.
@@ -113,7 +111,7 @@ func (a *app) printAccess(table *access.Table) {
 	agents := slices.Sorted(maps.Keys(table.Agents))
 	names := append([]string{"AGENT"}, agents...)
 	var rows [][]string
-	used := tableWidth
+	used := terminal.Width
 	for _, server := range table.Servers {
 		column := []string{string(server.Name)}
 		if ours, ok := access.Ours(string(server.Name)); ok {
@@ -122,7 +120,7 @@ func (a *app) printAccess(table *access.Table) {
 		for _, agent := range agents {
 			column = append(column, accessCell(table, agent, server))
 		}
-		if used += 2 + widest(column); used > tableWidth {
+		if used += 2 + widest(column); used > terminal.Width {
 			if a.out.Table(rows); rows != nil {
 				a.out.Printf("\n")
 			}
@@ -192,15 +190,7 @@ func (a *app) printAgentAccess(table *access.Table, agent string) {
 
 // printWrapped continues under the end of the lead.
 func (a *app) printWrapped(lead, text string) {
-	line := lead
-	for i, word := range strings.Split(terminal.Line(text), " ") {
-		if i > 0 && utf8.RuneCountInString(line+word) > tableWidth {
-			a.out.Printf("%s\n", strings.TrimRight(line, " "))
-			line = strings.Repeat(" ", len(lead))
-		}
-		line += word + " "
-	}
-	a.out.Printf("%s\n", strings.TrimRight(line, " "))
+	a.out.Printf("%s%s\n", lead, terminal.Wrap(len(lead), terminal.Line(text)))
 }
 
 // differenceLines take one line for the tools of a server on which an agent differs alike.

@@ -152,7 +152,7 @@ func (a *app) printPlan(cmd *cli.Command, plan *install.Plan, title, next string
 	if finding.Has(plan.Findings, finding.Error) {
 		next = "Correct the errors above and run it again. " + next
 	}
-	a.out.Printf("%s\n", next)
+	a.out.Printf("%s\n", a.out.Wrapped(0, next))
 	return failOnError(plan.Findings)
 }
 

@@ -28,8 +28,8 @@ func (p *Printer) Table(rows [][]string) {
 
 // Fitted cuts the last cell of each row, so that a Table keeps to 80 columns where the others leave room.
 func Fitted(rows [][]string) [][]string {
-	const width, least = 80, 24
-	last, room := len(rows[0])-1, width
+	const least = 24
+	last, room := len(rows[0])-1, Width
 	for column := range last {
 		widest := 0
 		for _, row := range rows {

@@ -35,12 +35,13 @@ type Painted struct {
 type Printer struct {
 	out    io.Writer
 	colour bool
+	wrap   bool
 	err    error
 }
 
-// NewPrinter uses colour when out is a terminal and noColour is false.
+// NewPrinter wraps paragraphs when out is a terminal, and then uses colour unless noColour is set.
 func NewPrinter(out io.Writer, noColour bool) *Printer {
-	return &Printer{out: out, colour: !noColour && Is(out)}
+	return &Printer{out: out, colour: !noColour && Is(out), wrap: Is(out)}
 }
 
 // Is reports whether out is a terminal.
@@ -75,7 +76,7 @@ func (a argument) Format(state fmt.State, verb rune) {
 		a.value = painted.Text
 	}
 	text := Safe(fmt.Sprintf(fmt.FormatString(state, verb), a.value))
-	if isPainted && a.colour {
+	if painted.Colour != "" && a.colour {
 		text = "\x1b[" + string(painted.Colour) + "m" + text + "\x1b[0m"
 	}
 	_, _ = io.WriteString(state, text) // a fmt.State only buffers
