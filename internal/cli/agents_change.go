@@ -23,7 +23,8 @@ func (a *app) agentChanges() []*cli.Command {
 		Description: examples("pantheon agents grant hermes memory:memory_store", "pantheon agents grant build github"),
 		Flags:       flags(),
 		Action: func(ctx context.Context, cmd *cli.Command) error {
-			return a.changeTeam(ctx, cmd, func(state *owned.State) error { return team.Grant(state, cmd.Args().First(), cmd.Args().Get(1)) })
+			name, what := cmd.Args().First(), cmd.Args().Get(1)
+			return a.changeTeam(ctx, cmd, func(state *owned.State) error { return team.Grant(state, name, what) }, func(state *owned.State) { team.ReportWithheld(state, name, what) })
 		},
 	}, {
 		Name:        "revoke",

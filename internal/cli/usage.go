@@ -23,8 +23,8 @@ func wrongUsage(cmd *cli.Command, format string, args ...any) error {
 	return usageError{cmd.FullName(), fmt.Sprintf(format, args...)}
 }
 
-// arity is how many arguments an ArgsUsage allows. In it, " | " parts alternatives,
-// what follows a [ is optional, dots repeat, and a flag stands for no argument.
+// arity is how many arguments an ArgsUsage allows. In it, " | " parts alternatives, what follows a [ is
+// optional, and a flag stands for no argument. Dots repeat an argument, but after a comma only a part of one.
 func arity(usage string) (least, most int) {
 	least = math.MaxInt
 	for alternative := range strings.SplitSeq(usage, " | ") {
@@ -32,7 +32,7 @@ func arity(usage string) (least, most int) {
 		required, _, _ := strings.Cut(alternative, " [")
 		least, most = min(least, len(strings.Fields(required))), max(most, len(strings.Fields(alternative)))
 	}
-	if strings.Contains(usage, "...") || strings.Contains(usage, "…") {
+	if usage = strings.ReplaceAll(usage, "...", "…"); strings.Count(usage, "…") > strings.Count(usage, ",…") {
 		most = math.MaxInt
 	}
 	return least, most

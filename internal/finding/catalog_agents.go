@@ -18,6 +18,7 @@ var (
 	RulesDrift      = Kind{Code: "rules-drift", Severity: Error, Manual: "The rules no longer match the agents' files. `--fix` or `pantheon install` writes them."}
 	RulesMisplaced  = Kind{Code: "rules-misplaced", Severity: Error, Manual: "The config has gained a key of the other form, or a later file names the agent, so the rules belong there. `--fix` moves them."}
 	AccessShort     = Kind{Code: "access-short", Severity: Warning, Fix: "Remove or narrow that rule; `pantheon permissions explain AGENT TOOL` shows why it wins.", Manual: "A rule of yours is stricter than `mcp_tools`, and stands until you change it."}
+	GrantIdle       = Kind{Code: "grant-idle", Severity: Warning, Manual: "The grant is recorded, but its server has no entry, or the policy or a rule of yours denies the tool."}
 	Ceiling         = Kind{Code: "ceiling", Severity: Note}
 	PromptTool      = Kind{Code: "prompt-tool", Severity: Warning, Fix: "Add it to mcp_tools, or take it out of the prompt.", Manual: "The prompt names a tool that `mcp_tools` lacks."}
 	ClosedByDefault = Kind{Code: "closed-by-default", Severity: Note, Manual: "The five servers' tools are only for agents that declare them, or have a rule of their own."}

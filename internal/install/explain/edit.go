@@ -37,7 +37,7 @@ func (c Call) edit(env paths.Env, setup *opencode.Setup, agent string, declared 
 		case listed != (wanted == permissions.Allow):
 			return goal + c.allowlistEdit(env, declared, grant, listed)
 		case listed && e.Rule.Action == e.Action:
-			return "mcp_tools has it. " + goal + "set the rule at " + place + " to allow. `pantheon install` names any other rule of yours that limits it."
+			return "mcp_tools has it. " + goal + "set the rule at " + place + " to allow. If `pantheon install` puts that back, lift the rule of yours that it names."
 		case listed:
 			return "mcp_tools has it. " + goal + "run `pantheon install`, and lift any rule of yours that it names as a limit."
 		case ours || named:

@@ -95,7 +95,7 @@ func (n *notes) report(e *edit) {
 	}
 	for _, note := range n.limits.findings(finding.Ceiling, "your rule %s limits %s for %s") {
 		if displaced[permissions.Source{File: note.File, Line: note.Line}] {
-			note.Fix = `pantheon.lock remembers it. To lift it, set the tool to "allow" in the agent's rules and install again.`
+			note.Fix = "pantheon.lock remembers it. To lift it for one tool, allow that tool last in the top-level rules and install again."
 		}
 		e.Report(note)
 	}

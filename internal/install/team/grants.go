@@ -128,6 +128,12 @@ func serverNamed(state *owned.State, name string) (string, error) {
 	if slices.Contains(names, name) {
 		return name, nil
 	}
+	for _, server := range catalog.Servers() {
+		if slices.Contains(server.ToolNames(state.Choices().Toolset), name) {
+			return "", finding.UnknownServer.Newf("%s is a tool, not a server", name).WithFix("A grant of it is written " + server.Name + ":" + name + ".")
+		}
+		names = append(names, server.Name)
+	}
 	return "", finding.UnknownServer.Newf("no config has a server %q%s", name, suggest.Hint(name, slices.Sorted(slices.Values(names))))
 }
 
@@ -237,5 +243,29 @@ func ReportReopened(state *owned.State, name, text string) {
 	if _, named := listOf(state, name, agent).Of(taken.Server); err == nil && !named && isOpen(state, name, taken.Server) {
 		state.Report(finding.ServerOpened.Newf("the grant is undone, and as before it, no rule of Pantheon's keeps %s from %s", name, taken.Server).
 			WithFix("To close it, run `pantheon agents revoke " + name + " " + string(taken.Server) + "` once more."))
+	}
+}
+
+// ReportWithheld says when a grant leaves the agent without what it names. Call it once the rules are written.
+func ReportWithheld(state *owned.State, name, text string) {
+	_, grant, err := prepare(state, name, text)
+	if err != nil {
+		return
+	}
+	setups := state.OnMachine().Having(name)
+	server, ours := catalog.Find(string(grant.Server))
+	if ours && len(setups) > 0 && !slices.ContainsFunc(setups, func(s *opencode.Setup) bool { _, has := s.Servers[server.Key()]; return has }) {
+		state.Report(finding.GrantIdle.Newf("no config has an entry for %s, so %s cannot use it yet", grant.Server, name).
+			WithFix("`pantheon install --servers all` adds it."))
+	}
+	if grant.All && ours {
+		grant.Tools = server.ToolNames(state.Choices().Toolset)
+	}
+	denied := slices.DeleteFunc(grant.Tools, func(tool string) bool {
+		return !slices.ContainsFunc(setups, func(s *opencode.Setup) bool { return s.Decide(name, grant.Server, tool).Effect == permissions.Deny })
+	})
+	if len(denied) > 0 && !slices.ContainsFunc(state.Findings, func(f finding.Finding) bool { return f.Is(finding.Ceiling) }) {
+		state.Report(finding.GrantIdle.Newf("%s is still denied %s, by the policy or a rule of yours", name, phrase.List(denied)).
+			WithFix("`pantheon permissions explain " + name + " " + grant.Server.Action(denied[0]) + "` names it."))
 	}
 }

@@ -161,7 +161,7 @@ func SwitchServer(state *owned.State, name string, on bool) error {
 	}
 	entries := slices.DeleteFunc(state.Entries(name), func(e owned.Entry) bool { return !e.Shelf.IsRead() })
 	if !slices.ContainsFunc(entries, func(e owned.Entry) bool { return !e.OnlySwitch() || on }) {
-		return finding.UnknownServer.Newf("the %s config has no whole entry for %s, and OpenCode 2 ignores a switch alone", state.Scope.Name(), name).
+		return finding.UnknownServer.Newf("the %s config does not define %s, and OpenCode 2 cannot switch a server from another config", state.Scope.Name(), name).
 			WithFix("Switch it where it is defined, with --global or --project; one of the five comes with `pantheon install --servers`.")
 	}
 	changed := false
