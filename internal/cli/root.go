@@ -59,6 +59,11 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		out:     terminal.NewPrinter(streams.Out, noColour),
 		errOut:  terminal.NewPrinter(streams.Err, noColour),
 	}
+	root := a.program(only(a.commands(), args))
+	return a.exitCode(root, root.Run(ctx, args))
+}
+
+func (a *app) program(commands []*cli.Command) *cli.Command {
 	root := &cli.Command{
 		Name:        "pantheon",
 		Usage:       "set up a team of agents in OpenCode, and serve the MCP tools they use",
@@ -68,19 +73,19 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 			&cli.BoolFlag{Name: "json", Usage: "print one JSON document and nothing else"},
 			&cli.BoolFlag{Name: "version", Usage: "print the version and commit", Local: true},
 		},
-		Commands:                        only(a.commands(), args),
+		Commands:                        commands,
 		Before:                          a.prepare,
 		EnableShellCompletion:           true,
 		ConfigureShellCompletionCommand: a.configureCompletion,
-		Reader:                          streams.In,
-		Writer:                          streams.Out,
-		ErrWriter:                       streams.Err,
+		Reader:                          a.In,
+		Writer:                          a.Out,
+		ErrWriter:                       a.Err,
 		ExitErrHandler:                  func(context.Context, *cli.Command, error) {},
 	}
 	reportWrongUsage(root)
 	root.Action = a.withoutCommand
 	a.applyFollowLinks(root)
-	return a.exitCode(root, root.Run(ctx, args))
+	return root
 }
 
 // only keeps the command that the line starts with, if it does, since setting up the others would slow every start.
