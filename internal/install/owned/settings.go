@@ -87,6 +87,5 @@ func (s *Settings) SandboxChoice() *bool {
 // SettingsIn are a lock's.
 func SettingsIn(lock *Lock) *Settings { return &lock.settings }
 
-
 // Wants reports whether one of the five servers is to have an entry.
 func (s *Settings) Wants(server string) bool { return s.Only == nil || slices.Contains(s.Only, server) }
