@@ -96,7 +96,7 @@ func (a *app) changeTeam(ctx context.Context, cmd *cli.Command, change func(*own
 		if err != nil {
 			return said, err
 		}
-		if err := w.Finish(cmd.Args().First()); err != nil {
+		if err := w.Finish(cmd.Args().Slice()[:min(1, cmd.Args().Len())]...); err != nil {
 			return said, err
 		}
 		for _, remark := range remarks {

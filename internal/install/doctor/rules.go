@@ -166,7 +166,7 @@ func (x *checkup) checkUnreadBlocks(layer opencode.Layer) {
 		if opencode.ReadsAsNative(file.Fields) {
 			unread(permissions.V2, file.Fields.Member(object.RulesKey), "beside permissions, disabled, request or system", "Keep the file in one form; `pantheon migrate --to v1` gives one that both read.")
 		}
-		if file.Fields.Get(object.RulesKey) == nil && file.Fields.Get(list.RulesKey).Len() > 0 {
+		if file.Fields.Get(object.RulesKey) == nil && file.Fields.Get(list.RulesKey).Len() > 0 && !x.reportedAbout(layer.Path, finding.BadValue) {
 			unread(permissions.V1, file.Fields.Member(list.RulesKey), "in an agent's file", `Write the rules as a "permission" map, which both hosts read.`)
 		}
 	}

@@ -65,14 +65,9 @@ func strayKey(doc *frontmatter.Document) (key string, line int) {
 }
 
 func meantKey(key string) string {
-	if slices.Contains(limitKeys, key) || key == "model" || len(key) > 20 {
-		return ""
-	}
-	for _, meant := range limitKeys {
-		// One letter apart from "mode" lie other words.
-		if suggest.Distance(strings.ToLower(key), meant) <= min(2, (len(meant)-2)/3) {
-			return meant
-		}
+	// One letter apart from "mode" lie other words.
+	if meant := suggest.Slip(key, limitKeys); !slices.Contains(limitKeys, key) && (meant != "mode" || strings.EqualFold(key, meant)) {
+		return meant
 	}
 	return ""
 }

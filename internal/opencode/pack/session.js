@@ -192,7 +192,8 @@ async function setup(host) {
     const compaction = messages.findLast(({ role, content }) => role === "user" && content.some((part) => part.text?.startsWith("<conversation-checkpoint>")))
     const text = await digest(entry, { session: sessionID, agent, compaction: compaction && (compaction.id ?? "once") })
     const { content } = messages[first]
-    if (lacks(content, text)) messages[first] = { ...messages[first], content: [{ type: "text", text }, ...content] }
+    const apart = text && `${text}\n\n` // the host joins a message's parts with nothing between
+    if (lacks(content, apart)) messages[first] = { ...messages[first], content: [{ type: "text", text: apart }, ...content] }
   })
 }
 
