@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pantheon/pantheon/internal/finding"
 	"github.com/pantheon/pantheon/internal/install/catalog"
@@ -76,6 +77,11 @@ func (c Call) edit(env paths.Env, setup *opencode.Setup, agent string, declared 
 }
 
 func (c Call) allowlistEdit(env paths.Env, agent *roster.Agent, grant permissions.Grant, listed bool) string {
+	if what := strings.TrimSuffix(string(c.Server)+":"+c.Tool, ":"+opencode.ReadResource); agent.File == "" && !listed {
+		return "run `pantheon agents grant " + agent.Name + " " + what + "`."
+	} else if agent.File == "" && (!grant.All || c.Tool == opencode.ReadResource) {
+		return "run `pantheon agents revoke " + agent.Name + " " + what + "`."
+	}
 	change := "add " + c.Tool + " to " + string(c.Server)
 	switch {
 	case c.Tool == opencode.ReadResource && listed:

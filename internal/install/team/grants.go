@@ -234,7 +234,9 @@ func isOpen(state *owned.State, name string, server permissions.Server) bool {
 	if server == catalog.Resources {
 		tool = opencode.ReadResource
 	}
-	return slices.ContainsFunc(state.OnMachine().Having(name), func(s *opencode.Setup) bool { return s.Decide(name, server, tool).Effect != permissions.Deny })
+	return slices.ContainsFunc(state.OnMachine().Having(name), func(s *opencode.Setup) bool {
+		return s.Starts() && s.Decide(name, server, tool).Effect != permissions.Deny
+	})
 }
 
 // ReportReopened warns when taking a grant back has left the agent a server that no rule limits. Call it once the rules are written.
