@@ -29,6 +29,7 @@ for (const [source, file] of fileOf) {
   const rows = [file];
   /** @param {ts.Node} node */
   const visit = (node) => {
+    /** @type {ts.Node | undefined} */
     let callee = ts.isCallExpression(node) || ts.isNewExpression(node) || ts.isDecorator(node) ? node.expression
       : ts.isJsxOpeningLikeElement(node) ? node.tagName : undefined;
     if (callee && ts.isNonNullExpression(callee)) callee = callee.expression;
