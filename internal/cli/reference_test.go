@@ -102,16 +102,43 @@ func writeFlags(page *strings.Builder, flags []cli.Flag) {
 	}
 }
 
-func TestTheManualNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {
-	root := commandTree(t)
+// manual is each page's text by its path.
+func manual(t *testing.T) map[string]string {
 	pages, _ := filepath.Glob("../../docs/*.md")
-	shown := regexp.MustCompile("(?m)(?:^|^\\$ |`)pantheon ([^`#|\r\n]+)")
+	texts := map[string]string{}
 	for _, page := range append(pages, "../../README.md") {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, match := range shown.FindAllStringSubmatch(string(text), -1) {
+		texts[filepath.Clean(page)] = string(text)
+	}
+	return texts
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	link, heading, dropped := regexp.MustCompile(`\]\(([\w./-]*\.md)?(?:#([\w-]+))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
+	pages := manual(t)
+	for page, text := range pages {
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
+			target, found := text, true
+			if match[1] != "" {
+				target, found = pages[filepath.Join(filepath.Dir(page), match[1])]
+			}
+			if !found || match[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(target, -1), func(h []string) bool {
+				return strings.ReplaceAll(dropped.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == match[2]
+			}) {
+				t.Errorf("%s: the link %s leads nowhere", page, match[0][1:])
+			}
+		}
+	}
+}
+
+func TestTheManualNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {
+	root := commandTree(t)
+	shown := regexp.MustCompile("(?m)(?:^|^\\$ |`)pantheon ([^`#|\r\n]+)")
+	for page, text := range manual(t) {
+		for _, match := range shown.FindAllStringSubmatch(text, -1) {
 			if word := unknownWord(root, strings.Fields(match[1])); word != "" {
 				t.Errorf("%s shows `pantheon %s`, but there is no %s", page, match[1], word)
 			}

@@ -12,7 +12,7 @@ var (
 	LockMissing        = Kind{Code: "lock-missing", Severity: Warning, Fix: "If you have that lock, run `pantheon restore` and put it back; commit it with the config.", Manual: "Without the lock, an earlier install's top-level rules and files count as yours. Put it back, and commit it with the config."}
 	LinkOutside        = Kind{Code: "link-outside", Severity: Error, Fix: "Remove the link, or if you trust it give --follow-links (for a server, set PANTHEON_FOLLOW_LINKS=1).", Manual: "A link in the project leads out of it. Pantheon writes through one only if it is your own (untracked, in a git work tree) or with `--follow-links`, and then names the real path."}
 	LinkFollowed       = Kind{Code: "link-followed", Severity: Note}
-	SettingsRemoved    = Kind{Code: "settings-removed", Severity: Note, Manual: "An entry went with settings of yours, which the backup keeps."}
+	SettingsRemoved    = Kind{Code: "settings-removed", Severity: Note, Manual: "A removed entry held settings of yours. They are in the backup."}
 	LeftDangling       = Kind{Code: "left-dangling", Severity: Warning, Fix: "Change or remove it.", Manual: "A setting of yours names an agent that is now gone. Change or remove it."}
 	NotRestored        = Kind{Code: "not-restored", Severity: Note, Fix: "`pantheon restore --list` shows the backup that has it.", Manual: "A healed entry is removed, and the Python one comes back only through `pantheon restore`."}
 	PackNewer          = Kind{Code: "pack-newer", Severity: Warning, Fix: "Upgrade Pantheon, or go back to this one's pack with `pantheon install --force`.", Manual: "A newer Pantheon installed the built-in agents, so they stay. Upgrade, or give `--force`."}
@@ -32,7 +32,7 @@ var (
 	AbsoluteCommand    = Kind{Code: "absolute-command", Severity: Note, Manual: "Put `pantheon` on PATH and install again, so that the config can be committed."}
 	NotOnPath          = Kind{Code: "not-on-path", Severity: Note}
 	NoMCP              = Kind{Code: "no-mcp", Severity: Note, Manual: "Entries are left alone, as chosen before. `--no-mcp=false` registers them."}
-	MemoryShared       = Kind{Code: "memory-shared", Severity: Note, Fix: "`pantheon install --memory project` changes both; `--memory shared` keeps it so.", Manual: "Whose [memories](memory.md#projects) are. `pantheon install --memory` chooses."}
+	MemoryShared       = Kind{Code: "memory-shared", Severity: Note, Fix: "`pantheon install --memory project` changes both; `--memory shared` keeps it so.", Manual: "Says whether [memories](memory.md#projects) are shared or kept for each project. `pantheon install --memory` chooses."}
 	MemoryByProject    = Kind{Code: "memory-by-project", Severity: Note, Fix: "`pantheon install --memory shared` turns both off."}
 	HidesGlobal        = Kind{Code: "hides-global", Severity: Note, Manual: "The project's agent or entry is used instead of your global one."}
 	Leftover           = Kind{Code: "leftover", Severity: Note, Manual: "Remains of the Python release. See [Switching](switching.md)."}

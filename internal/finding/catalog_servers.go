@@ -26,9 +26,9 @@ var (
 	ServerOutdated      = Kind{Code: "server-outdated", Severity: Warning, Fix: "Upgrade the program that the entry names, or run `pantheon install` with this one.", Manual: "The entry starts another version of Pantheon. Upgrade that one."}
 	ServerNotConfigured = Kind{Code: "server-not-configured", Severity: Note, Manual: "`mcp_tools` names a server that no config has. Add it with `pantheon mcp add`."}
 	TooManyServers      = Kind{Code: "too-many-servers", Severity: Warning, Fix: "Switch off those that you seldom use, or deny SERVER_* to agents that do not need it.", Manual: "An agent is offered more than seven. Switch some off, or deny them to it."}
-	NotChecked          = Kind{Code: "not-checked", Severity: Warning, Manual: "Not tried, or not possible: this does not mean that it is fine."}
+	NotChecked          = Kind{Code: "not-checked", Severity: Warning, Manual: "The doctor did not or could not test this, so it may still be broken."}
 	HostEntry           = Kind{Code: "host-entry", Severity: Warning, Manual: "An entry in another MCP host is gone or cannot start. Run `pantheon install --host NAME`."}
-	ServerUncovered     = Kind{Code: "server-uncovered", Severity: Warning, Manual: "Another config has a server of the name that you remove, and it applies from now on. Remove it there too."}
+	ServerUncovered     = Kind{Code: "server-uncovered", Severity: Warning, Manual: "You removed a server, but another config has one of the same name, which now applies. Remove it there too."}
 	PluginIncomplete    = Kind{Code: "plugin-incomplete", Severity: Warning, Manual: "A plugin lacks a file or server on this machine. Run `pantheon plugin install`."}
 	PluginChanged       = Kind{Code: "plugin-changed", Severity: Error, Manual: "A plugin's folder, package or archive no longer has the files that the lock records. `pantheon plugin update NAME` takes the new ones."}
 	ServiceDown         = Kind{Code: "service-down", Severity: Error, Fix: "Run `pantheon service start`, and then restart OpenCode, which does not try again.", Manual: "The entries point at the service. Run `pantheon service start`, then restart OpenCode."}

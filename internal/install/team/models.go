@@ -105,7 +105,7 @@ func FollowTiers(team *roster.Roster) error {
 		keys, model := []string{holder.Key, agent.Name, "model"}, team.Settings.Tiers[agent.Tier]
 		choice, chosen := team.ChoiceAt(config, keys...)
 		switch now := config.Root().Get(keys...); {
-		case now != nil && !(chosen && choice.ByTier), agent.Text == nil && agent.Origin != owned.InPlace:
+		case now != nil && (!chosen || !choice.ByTier), agent.Text == nil && agent.Origin != owned.InPlace:
 		case model == "" || agent.Model != "":
 			team.Unchoose(config, keys...)
 		case now.Text() != model:
