@@ -19,9 +19,8 @@ func (s *Setup) OnWindows() *Setup {
 
 // HasCapitals reports whether a name or a file's rule has a capital letter. Without one, Windows decides as other systems do.
 func (s *Setup) HasCapitals() bool {
-	capital := func(rule permissions.Rule) bool { return rule.Source.File != "" && rule.Folded() != rule }
 	for name, agent := range s.Agents {
-		if permissions.Fold(name) != name || slices.ContainsFunc(agent.Rules, capital) {
+		if permissions.Fold(name) != name || HasCapitals(agent.Rules) {
 			return true
 		}
 	}
@@ -30,7 +29,13 @@ func (s *Setup) HasCapitals() bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(s.TopLevel, capital) || slices.ContainsFunc(s.Policies, capital)
+	return HasCapitals(s.TopLevel, s.Policies)
+}
+
+// HasCapitals reports whether one of the rules that are written in a file has a capital letter.
+func HasCapitals(lists ...permissions.Rules) bool {
+	capital := func(rule permissions.Rule) bool { return rule.Source.File != "" && rule.Folded() != rule }
+	return slices.ContainsFunc(lists, func(rules permissions.Rules) bool { return slices.ContainsFunc(rules, capital) })
 }
 
 // Winner is the rule that decides a call, which is in the host's words.

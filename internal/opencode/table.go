@@ -38,18 +38,17 @@ type Holding struct {
 	host    permissions.Host
 	gates   []permissions.Index
 	granted permissions.Index
-	// caseless stands in for gates on Windows.
-	caseless func(Call) permissions.Rule
+	// unfolded are the gates as written, on Windows; the indexes are then of folded rules.
+	unfolded permissions.Gates
 }
 
 // Hold prepares for many calls of Mismatches.
 func (s *Setup) Hold(agent string, granted permissions.Rules) Holding {
-	h := Holding{host: s.Host, granted: granted.Index()}
-	gates := s.Gates(agent)
+	h, gates := Holding{host: s.Host}, s.Gates(agent)
 	if s.Caseless {
-		h.granted, h.caseless = granted.Folded().Index(), func(c Call) permissions.Rule { return s.Winner(gates, c) }
-		return h
+		h.unfolded, gates, granted = gates, folded(gates), granted.Folded()
 	}
+	h.granted = granted.Index()
 	for _, rules := range gates {
 		h.gates = append(h.gates, rules.Index())
 	}
@@ -57,22 +56,20 @@ func (s *Setup) Hold(agent string, granted permissions.Rules) Holding {
 }
 
 func (h Holding) decide(c Call) permissions.Rule {
-	if c = c.On(h.host); h.caseless != nil {
-		return h.caseless(c)
-	}
+	c = c.On(h.host)
 	winner := h.gates[0].Decide(c.Action, c.Resource)
 	for _, index := range h.gates[1:] {
 		if rule := index.Decide(c.Action, c.Resource); winner.Effect.Looser(rule.Effect) {
 			winner = rule
 		}
 	}
-	return winner
+	return asWritten(winner, h.unfolded)
 }
 
 // Mismatches are among a server's tools. A server with no tools is judged by its resources.
 func (h Holding) Mismatches(server permissions.Server, tools []string) (found []Mismatch) {
 	spelt := func(name string) string { return name }
-	if h.caseless != nil {
+	if h.unfolded != nil {
 		spelt = permissions.Fold
 	}
 	server = permissions.Server(spelt(string(server)))

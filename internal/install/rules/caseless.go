@@ -62,6 +62,9 @@ func caseBearsOnServers(agents []*roster.Agent, setup *opencode.Setup) bool {
 
 // liftedByCase pairs each rule with an earlier, stricter one in a file that it overrides only where case is ignored.
 func liftedByCase(rules permissions.Rules) (found []permissions.Lowering) {
+	if !opencode.HasCapitals(rules) {
+		return nil
+	}
 	folded := rules.Folded()
 	check := func(earlier, later int) {
 		limit, rule := rules[earlier], rules[later]

@@ -45,7 +45,7 @@ func (c *comparison) compare(agents []*roster.Agent, setup *opencode.Setup) {
 		for _, name := range agent.Names(opencode.FormOf(setup.Host)) {
 			managed[name] = true
 			switch known := setup.Agents[name]; {
-			case known == nil:
+			case known == nil, setup.Caseless && !opencode.HasCapitals(setup.Gates(name)...):
 			case agent.Disabled && setup.Host == permissions.V2 && len(known.Sources) > 0:
 				c.revived = append(c.revived, finding.AgentRevived.At(known.Sources[len(known.Sources)-1].File, 0,
 					"the config switches "+name+" off, but OpenCode 2 brings it back from this file, without the config's rules for it").About(name))
