@@ -157,11 +157,29 @@ func Findings(groups []*Group) (found []finding.Finding) {
 		case Undecided:
 			found = append(found, finding.AccessUndecided.At(g.At.File, g.At.Line, g.Cause))
 		}
-		for _, e := range g.Effects {
-			if e.Kind == Gain {
-				found = append(found, finding.AccessWidened.At(g.At.File, g.At.Line, e.String()).About(e.Agents...))
-			}
-		}
+		found = append(found, g.gains()...)
 	}
 	return found
+}
+
+// gains has a finding for each gain, but only one for all that a cause opens through many other agents.
+func (g *Group) gains() (found []finding.Finding) {
+	const few = 3
+	gains := slices.DeleteFunc(slices.Clone(g.Effects), func(e *Effect) bool { return e.Kind != Gain })
+	delegated := slices.DeleteFunc(slices.Clone(gains), func(e *Effect) bool { return e.Through == nil })
+	for _, e := range gains {
+		if e.Through == nil || len(delegated) <= few {
+			found = append(found, finding.AccessWidened.At(g.At.File, g.At.Line, e.String()).About(e.Agents...))
+		}
+	}
+	if len(delegated) <= few {
+		return found
+	}
+	var agents, calls, doers []string
+	for _, e := range delegated {
+		agents, calls, doers = append(agents, e.Agents...), append(calls, e.Calls...), append(doers, e.Through[len(e.Through)-1])
+	}
+	reach.SortByWeight(calls)
+	return append(found, finding.AccessWidened.Atf(g.At.File, g.At.Line, "%s can have more done through %s, such as %s", phrase.List(agents), phrase.List(doers), calls[0]).
+		WithFix("`pantheon permissions diff` lists each gain.").About(agents...))
 }
