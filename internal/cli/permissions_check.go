@@ -41,6 +41,7 @@ func (a *app) checkPermissions(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
+	putOffCollecting()
 	agents, findings, err := checkScope(ctx, scope, cmd.String("base"), cmd.Bool("allow-widening"))
 	var cause finding.Finding
 	if errors.As(err, &cause) {
