@@ -255,7 +255,7 @@ func TestACommandReachesItsAgent(t *testing.T) {
 				first = asked
 				return nil
 			}, "-p", "/pantheon-plan a new lighthouse")
-			if !strings.Contains(first.user, `discussing.\n\na new lighthouse`) {
+			if !strings.Contains(first.user, `ask for one.\n\na new lighthouse`) {
 				t.Errorf("the model was asked %s", first.user)
 			}
 			if h.name == claudeCode.name {
